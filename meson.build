@@ -1,0 +1,41 @@
+project(
+  'gpupath', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu17', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', language: 'c')
+
+strict_warnings = cc.get_supported_arguments(
+  '-Wconversion', '-Wshadow', '-Wformat=2', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
+)
+
+libraries = [
+  dependency('jansson', version: '>= 2.13'),
+  dependency('smartcols'),
+  dependency('threads'),
+  cc.find_library('dl', required: false),
+  cc.find_library('m', required: false),
+]
+
+# rdma-core is opened at run time, so only its headers are needed here.
+cc.has_header('infiniband/mlx5dv.h', required: true)
+
+embed = find_program('scripts/embed')
+subdir('scripts')
+
+config = configuration_data()
+config.set_quoted('GPUPATH_VERSION', meson.project_version())
+config.set('BUILD_CUDA_VERSION', cuda_version)
+config.set_quoted('BUILD_GPUNETIO', gpunetio_origin)
+
+subdir('src')
+
+gpupath = executable('gpupath', main, c_args: strict_warnings, dependencies: core, install: true)
+
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,142 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/pattern.h"
+#include "base/text.h"
+#include "base/units.h"
+
+bool file_read_text(const char *path, char *text, size_t size)
+{
+    FILE *file = fopen(path, "re");
+
+    if (!file)
+        return false;
+    size_t length = fread(text, 1, size - 1, file);
+    int cause = ferror(file) ? errno : 0;
+    fclose(file);
+    text[length - (length > 0 && text[length - 1] == '\n')] = '\0';
+    errno = cause;
+    return cause == 0;
+}
+
+bool file_read_number(const char *path, uint64_t *number)
+{
+    char text[32];
+    struct error ignored;
+
+    return file_read_text(path, text, sizeof(text)) && parse_count(text, number, &ignored);
+}
+
+struct destination {
+    char path[PATH_MAX];
+    char temporary[PATH_MAX + 32];
+    bool exists;
+    struct stat status;
+};
+
+static bool locate(const char *path, struct destination *destination)
+{
+    destination->exists = stat(path, &destination->status) == 0;
+    if (!destination->exists && (errno != ENOENT || !*path))
+        return false;
+    if (destination->exists && S_ISDIR(destination->status.st_mode)) {
+        errno = EISDIR;
+        return false;
+    }
+    if (!realpath(path, destination->path))
+        TEXT_SET(destination->path, "%s", path);
+
+    char folder[PATH_MAX];
+    TEXT_SET(folder, "%s", destination->path);
+    TEXT_SET(destination->temporary, "%s/.gpupath-%016" PRIx64, dirname(folder), pattern_seed());
+    return !destination->exists || access(path, W_OK) == 0;
+}
+
+static bool is_special(const struct destination *destination)
+{
+    return destination->exists && !S_ISREG(destination->status.st_mode);
+}
+
+static int create_temporary(const struct destination *destination, mode_t mode)
+{
+    return open(destination->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+}
+
+static bool can_create_temporary(const struct destination *destination)
+{
+    int file = create_temporary(destination, 0600);
+
+    return file >= 0 && close(file) == 0 && unlink(destination->temporary) == 0;
+}
+
+bool file_check_replaceable(const char *path, struct error *error)
+{
+    struct destination destination;
+
+    if (locate(path, &destination) &&
+        (is_special(&destination) || can_create_temporary(&destination)))
+        return true;
+    return fail_errno(error, ERROR_USAGE, "cannot write '%s'", path);
+}
+
+static bool write_and_close(int file, const char *contents, bool durable)
+{
+    bool ok = dprintf(file, "%s", contents) >= 0 && (!durable || fsync(file) == 0);
+    int cause = errno;
+
+    if (close(file) != 0 && ok)
+        return false;
+    errno = cause;
+    return ok;
+}
+
+/* Opened without blocking, because a pipe with no reader would wait for ever. */
+static bool write_in_place(const char *path, const char *contents)
+{
+    int file = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+
+    if (file < 0)
+        return false;
+    fcntl(file, F_SETFL, 0);
+    return write_and_close(file, contents, false);
+}
+
+static bool write_and_rename(const struct destination *destination, const char *contents,
+                             mode_t mode)
+{
+    int file = create_temporary(destination, mode);
+
+    if (file < 0)
+        return false;
+    if (destination->exists)
+        fchmod(file, destination->status.st_mode & 0777);
+    if (write_and_close(file, contents, true) &&
+        rename(destination->temporary, destination->path) == 0)
+        return true;
+
+    int cause = errno;
+    unlink(destination->temporary);
+    errno = cause;
+    return false;
+}
+
+bool file_replace(const char *path, const char *contents, mode_t mode, struct error *error)
+{
+    struct destination destination;
+
+    if (locate(path, &destination) &&
+        (is_special(&destination) ? write_in_place(path, contents)
+                                  : write_and_rename(&destination, contents, mode)))
+        return true;
+    return fail_errno(error, ERROR_UNAVAILABLE, "cannot write '%s'", path);
+}

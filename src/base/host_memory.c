@@ -1,0 +1,118 @@
+#include "base/host_memory.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#define HUGE_PAGE (2 * MIB)
+
+static bool read_labelled(const char *path, const char *label, uint64_t *number)
+{
+    char text[8192];
+    const char *line = file_read_text(path, text, sizeof(text)) ? strstr(text, label) : NULL;
+
+    if (line)
+        *number = strtoull(line + strlen(label), NULL, 10);
+    return line;
+}
+
+/* The group's file cache counts as used, but the kernel gives it up on demand. */
+static uint64_t group_headroom(const char *folder)
+{
+    char path[PATH_MAX];
+    uint64_t limit;
+    uint64_t used = 0;
+    uint64_t cache = 0;
+
+    TEXT_SET(path, "%s/memory.max", folder);
+    if (!file_read_number(path, &limit))
+        return UINT64_MAX;
+    TEXT_SET(path, "%s/memory.current", folder);
+    file_read_number(path, &used);
+    TEXT_SET(path, "%s/memory.stat", folder);
+    read_labelled(path, "\nfile ", &cache);
+    used -= MIN(used, cache);
+    return limit - MIN(limit, used);
+}
+
+static uint64_t control_group_headroom(void)
+{
+    static const char root[] = "/sys/fs/cgroup";
+    char groups[PATH_MAX];
+    char folder[PATH_MAX];
+    uint64_t headroom = UINT64_MAX;
+
+    char *ours =
+        file_read_text("/proc/self/cgroup", groups, sizeof(groups)) ? strstr(groups, "0::/") : NULL;
+    if (!ours)
+        return headroom;
+    TEXT_SET(folder, "%s%s", root, strsep(&ours, "\n") + strlen("0::"));
+    for (; strlen(folder) >= strlen(root); *strrchr(folder, '/') = '\0') {
+        uint64_t level = group_headroom(folder);
+        headroom = MIN(headroom, level);
+    }
+    return headroom;
+}
+
+uint64_t host_memory_available(void)
+{
+    uint64_t kibibytes = UINT64_MAX / KIB;
+    uint64_t headroom = control_group_headroom();
+
+    read_labelled("/proc/meminfo", "MemAvailable:", &kibibytes);
+    return MIN(kibibytes * KIB, headroom);
+}
+
+static size_t mapped_length(size_t bytes)
+{
+    return round_up(bytes, bytes >= HUGE_PAGE / 2 ? HUGE_PAGE : (size_t)getpagesize());
+}
+
+/* mmap aligns only to small pages, so take more and give both ends back. */
+static char *map_aligned(size_t length)
+{
+    char *start =
+        mmap(NULL, length + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (start == MAP_FAILED)
+        return NULL;
+    size_t lead = round_up(address_of(start), HUGE_PAGE) - address_of(start);
+    if (lead > 0)
+        munmap(start, lead);
+    munmap(start + lead + length, HUGE_PAGE - lead);
+    return start + lead;
+}
+
+void *host_memory_map(size_t bytes, struct error *error)
+{
+    size_t length = mapped_length(bytes);
+    uint64_t available = host_memory_available();
+
+    if (length > available) {
+        error_set(error, ERROR_UNAVAILABLE, "too little host memory: %s needed, %s available",
+                  phrase_capacity(length).text, phrase_capacity(available).text);
+        return NULL;
+    }
+    char *memory = map_aligned(length);
+    if (!memory) {
+        error_set_errno(error, ERROR_UNAVAILABLE, "too little host memory: mapping %s",
+                        phrase_capacity(length).text);
+        return NULL;
+    }
+    madvise(memory, length, MADV_HUGEPAGE);
+    for (size_t offset = 0; offset < length; offset += (size_t)getpagesize())
+        ((volatile char *)memory)[offset] = 0;
+    return memory;
+}
+
+void host_memory_unmap(void *memory, size_t bytes)
+{
+    if (memory)
+        munmap(memory, mapped_length(bytes));
+}

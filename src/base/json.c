@@ -1,0 +1,68 @@
+#include "base/json.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+json_t *json_text(const char *text)
+{
+    static const char replacement[] = "\xef\xbf\xbd";
+    char *valid = malloc(strlen(text) * strlen(replacement) + 1);
+    char *end = valid;
+
+    if (!valid)
+        return NULL;
+    while (*text) {
+        const char *start = text;
+        if (text_next_character(&text) == TEXT_INVALID)
+            end = stpcpy(end, replacement);
+        else
+            end = mempcpy(end, start, (size_t)(text - start));
+    }
+    *end = '\0';
+
+    json_t *string = json_string(valid);
+    free(valid);
+    return string;
+}
+
+void json_set_text(json_t *object, const char *name, const char *text)
+{
+    if (text && *text)
+        json_object_set_new(object, name, json_text(text));
+}
+
+void json_set_count(json_t *object, const char *name, uint64_t count)
+{
+    json_object_set_new(object, name, json_count(count));
+}
+
+const char *json_get_text(const json_t *object, const char *name)
+{
+    const char *text = json_string_value(json_object_get(object, name));
+
+    return text ? text : "";
+}
+
+uint64_t json_get_count(const json_t *object, const char *name)
+{
+    json_int_t count = json_integer_value(json_object_get(object, name));
+
+    return (uint64_t)MAX(count, 0);
+}
+
+json_t *json_hex(uint64_t value)
+{
+    return json_sprintf("%" PRIx64, value);
+}
+
+bool json_get_hex(const json_t *object, const char *name, uint64_t *value)
+{
+    const char *text = json_get_text(object, name);
+    size_t length = strlen(text);
+
+    *value = strtoull(text, NULL, 16);
+    return length > 0 && length <= 16 && strspn(text, "0123456789abcdef") == length;
+}

@@ -1,0 +1,42 @@
+/*
+ * Quantities as people type and read them. In sizes K, M and G are powers of two; in rates they
+ * are powers of ten.
+ */
+#pragma once
+
+#include "base/error.h"
+
+/* A formatted quantity, returned by value so that it can be used within one expression. */
+struct phrase {
+    char text[48];
+};
+
+#define MAX_SIZES 64
+
+struct size_list {
+    uint64_t bytes[MAX_SIZES];
+    unsigned count;
+};
+
+bool parse_count(const char *text, uint64_t *count, struct error *error);
+
+/* "2.5", "2.5s", "250ms" or "3min". */
+bool parse_seconds(const char *text, double *seconds, struct error *error);
+
+/* "4096", "64K", "64KiB". */
+bool parse_size(const char *text, uint64_t *bytes, struct error *error);
+
+/* Sizes and doubling ranges between commas: "8,64K" or "8:8M". */
+bool parse_size_list(const char *text, struct size_list *sizes, struct error *error);
+
+/* Exact: "64 KiB", "1000 B". */
+struct phrase phrase_size(uint64_t bytes);
+
+/* Rounded: "79.2 GiB". */
+struct phrase phrase_capacity(uint64_t bytes);
+
+/* Three significant digits and a decimal prefix: "53.1 GB/s" for a unit of "B/s". */
+struct phrase phrase_rate(double per_second, const char *unit);
+
+/* "3.21 µs". */
+struct phrase phrase_seconds(double seconds);

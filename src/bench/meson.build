@@ -1,0 +1,8 @@
+sources += files(
+  'rdma_choices.c',
+  'rdma_pair.c',
+  'rdma_plan.c',
+  'rdma_route.c',
+  'rdma_test.c',
+  'sampler.c',
+)

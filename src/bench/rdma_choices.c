@@ -1,0 +1,144 @@
+#include "bench/rdma_choices.h"
+
+#include "gpu/kernels/post.h"
+
+#define DEFAULT_TIMEOUT_SECONDS 10
+#define DEFAULT_BANDWIDTH_SIZE (64 * KIB)
+#define DEFAULT_LATENCY_SIZE 8
+
+const char *const verify_mode_names[] = {"final-state", "all", "none", NULL};
+
+struct rdma_choices rdma_no_choices(enum operation operation)
+{
+    return (struct rdma_choices){
+        .operation = operation,
+        .timeout_seconds = DEFAULT_TIMEOUT_SECONDS,
+        .poster = NOT_CHOSEN,
+        .style = NOT_CHOSEN,
+        .memory = NOT_CHOSEN,
+        .peer_memory = NOT_CHOSEN,
+        .verify = NOT_CHOSEN,
+    };
+}
+
+static const char *kernel_option(const struct rdma_choices *choices)
+{
+    if (choices->style != NOT_CHOSEN)
+        return "--style";
+    return choices->relay_threads ? "--relay-threads" : NULL;
+}
+
+bool rdma_chose_kernel(const struct rdma_choices *choices)
+{
+    return choices->poster == POSTER_GPU || kernel_option(choices);
+}
+
+bool rdma_chose_put(const struct rdma_choices *choices)
+{
+    return choices->style == STYLE_PUT_WARP || choices->style == STYLE_PUT_THREAD;
+}
+
+struct size_list rdma_sizes(const struct rdma_choices *choices)
+{
+    struct size_list sizes = choices->sizes;
+    bool small = choices->latency || choices->operation == OPERATION_ATOMIC;
+
+    for (uint64_t size = 2; choices->all_sizes && size <= 8 * MIB; size *= 2)
+        sizes.bytes[sizes.count++] = size;
+    if (sizes.count == 0)
+        sizes.bytes[sizes.count++] = small ? DEFAULT_LATENCY_SIZE : DEFAULT_BANDWIDTH_SIZE;
+    return sizes;
+}
+
+static bool check_sizes(const struct rdma_choices *choices, struct error *error)
+{
+    if (choices->all_sizes && choices->sizes.count > 0)
+        return fail(error, ERROR_USAGE, "give either -s (sizes) or -a (all sizes), not both");
+
+    const struct size_list sizes = rdma_sizes(choices);
+    for (unsigned i = 0; i < sizes.count; i++) {
+        if (sizes.bytes[i] > MAX_MESSAGE_SIZE)
+            return fail(error, ERROR_USAGE, "--size: %s is above the largest message, %s",
+                        phrase_size(sizes.bytes[i]).text, phrase_size(MAX_MESSAGE_SIZE).text);
+        if (choices->operation == OPERATION_ATOMIC && sizes.bytes[i] != ATOMIC_SIZE)
+            return fail(error, ERROR_USAGE, "an atomic is always %d bytes", ATOMIC_SIZE);
+    }
+    return true;
+}
+
+static bool check_latency(const struct rdma_choices *choices, struct error *error)
+{
+    const struct {
+        const char *option;
+        bool conflicts;
+    } options[] = {
+        {"--queues", choices->queues > 1},    {"--depth", choices->depth > 1},
+        {"--batch", choices->batch > 1},      {"--threads", choices->threads > 1},
+        {"--style", rdma_chose_put(choices)}, {"--relay-threads", choices->relay_threads > 1},
+    };
+
+    for (size_t i = 0; choices->latency && i < ARRAY_SIZE(options); i++)
+        if (options[i].conflicts)
+            return fail(
+                error, ERROR_USAGE,
+                "--latency posts one request at a time from one thread, so %s does not apply",
+                options[i].option);
+    return true;
+}
+
+static bool check_put(const struct rdma_choices *choices, struct error *error)
+{
+    const char *style = post_style_names[choices->style];
+    unsigned together = choices->style == STYLE_PUT_WARP ? POST_WARP_SIZE : 1;
+    unsigned threads = choices->threads ? choices->threads : choices->depth;
+
+    if (choices->operation != OPERATION_WRITE)
+        return fail(error, ERROR_USAGE, "--style %s can only write", style);
+    if (choices->batch && choices->batch != together)
+        return fail(error, ERROR_USAGE, "--style %s always has --batch %u", style, together);
+    if (choices->depth && (choices->depth != threads || choices->depth > POST_MAX_THREADS))
+        return fail(error, ERROR_USAGE,
+                    "--style %s has one request in flight for each thread, so --depth must equal "
+                    "--threads, which is at most %d",
+                    style, POST_MAX_THREADS);
+    if (threads % together != 0)
+        return fail(error, ERROR_USAGE, "--style %s needs whole warps: %u is no multiple of %u",
+                    style, threads, together);
+    return true;
+}
+
+static bool check_shape(const struct rdma_choices *choices, struct error *error)
+{
+    if (choices->poster == POSTER_CPU && kernel_option(choices))
+        return fail(error, ERROR_USAGE, "%s applies to a kernel, and not to --post cpu",
+                    kernel_option(choices));
+    if (choices->depth && choices->batch > choices->depth)
+        return fail(error, ERROR_USAGE, "a --batch of %u does not fit in a --depth of %u",
+                    choices->batch, choices->depth);
+    if (choices->queues && choices->relay_threads > choices->queues)
+        return fail(error, ERROR_USAGE, "each relay thread needs a queue: %u threads, %u --queues",
+                    choices->relay_threads, choices->queues);
+    return !rdma_chose_put(choices) || check_put(choices, error);
+}
+
+static bool check_route(const struct rdma_choices *choices, struct error *error)
+{
+    const struct transport_ops *via = choices->via ? transport_find(choices->via, error) : NULL;
+
+    if (choices->via && !via)
+        return false;
+    if (via && !via->carries_bytes && choices->verify != NOT_CHOSEN &&
+        choices->verify != VERIFY_NONE)
+        return fail(error, ERROR_USAGE, "--via %s moves no bytes, so there are none to --verify",
+                    via->name);
+    if (choices->gpu && !gpu_selector_check(choices->gpu, error))
+        return fail_within(error, "--gpu");
+    return true;
+}
+
+bool rdma_choices_check(const struct rdma_choices *choices, struct error *error)
+{
+    return check_sizes(choices, error) && sampling_check(&choices->sampling, error) &&
+           check_latency(choices, error) && check_shape(choices, error) &&
+           check_route(choices, error);
+}

@@ -1,0 +1,48 @@
+/* What the user asked of an RDMA test. What is left open gets a default; nothing is overridden. */
+#pragma once
+
+#include "base/units.h"
+#include "bench/sampler.h"
+#include "rdma/poster.h"
+
+enum verify_mode {
+    VERIFY_FINAL_STATE,
+    VERIFY_ALL,
+    VERIFY_NONE,
+};
+
+/* By mode, ending in NULL. */
+extern const char *const verify_mode_names[];
+
+#define NOT_CHOSEN (-1)
+
+struct rdma_choices {
+    enum operation operation;
+    bool latency;
+    struct size_list sizes;
+    bool all_sizes;
+    struct sampling sampling;
+    double timeout_seconds;
+
+    const char *via, *gpu; /* NULL if not chosen */
+
+    /* A value of the enum named, or NOT_CHOSEN. */
+    int poster;              /* enum poster_kind */
+    int style;               /* enum post_style */
+    int memory, peer_memory; /* enum memory_kind */
+    int verify;              /* enum verify_mode */
+
+    unsigned queues, depth, batch, threads, relay_threads; /* 0 if not chosen */
+};
+
+struct rdma_choices rdma_no_choices(enum operation operation);
+
+/* Finds contradictions without touching a device. */
+bool rdma_choices_check(const struct rdma_choices *choices, struct error *error);
+
+/* Whether --post gpu was given, or an option that only a kernel has. */
+bool rdma_chose_kernel(const struct rdma_choices *choices);
+
+bool rdma_chose_put(const struct rdma_choices *choices);
+
+struct size_list rdma_sizes(const struct rdma_choices *choices);

@@ -1,0 +1,45 @@
+/* The one measuring loop. It owns warm-up, sampling and statistics; a test only does the work. */
+#pragma once
+
+#include "record/measurement.h"
+
+/* The user's choices, each 0 if not made. With none, sampling goes on until the median is steady.
+ */
+struct sampling {
+    uint64_t messages; /* for each queue, in each sample */
+    double seconds;    /* in all */
+    unsigned samples;
+};
+
+/* A sample ends at whichever comes first; 0 sets no limit. */
+struct quota {
+    uint64_t messages;
+    double seconds;
+};
+
+struct workload {
+    void *self;
+
+    /*
+     * Does one sample's work, adding to the zeroed sample and, in a latency test, to the histogram.
+     * Ctrl-C cuts it short and is no failure: what was completed counts.
+     */
+    bool (*run)(void *self, struct quota quota, struct sample *sample, struct histogram *latencies,
+                struct error *error);
+};
+
+/* Told when a measurement begins and after each of its samples. */
+struct progress {
+    void (*update)(void *self, const struct measurement *measurement, size_t planned_samples);
+    void *self;
+};
+
+bool sampling_check(const struct sampling *sampling, struct error *error);
+
+/*
+ * Fills in the measurement's samples and figures, and adds the sampling to its params. Set its
+ * latency.kind and two_way first. On failure, the figures are those of the samples so far.
+ */
+bool sampler_run(const struct sampling *sampling, const struct workload *workload,
+                 const struct progress *progress, struct measurement *measurement,
+                 struct error *error);

@@ -1,0 +1,39 @@
+/* A command, and what all commands share. */
+#pragma once
+
+#include "cli/option.h"
+
+enum exit_status {
+    EXIT_CLEAN = 0,
+    EXIT_FAULT = 1,
+    EXIT_USAGE = 2,
+    EXIT_COULD_NOT_RUN = 3,
+    EXIT_INTERRUPTED = 130,
+};
+
+struct invocation {
+    const struct command *command;
+    int argc; /* the whole command line, for the record */
+    char *const *argv;
+    char *const *words; /* those after the command's name */
+};
+
+struct command {
+    const char *name;
+    const char *operands; /* for the usage line */
+    unsigned most_operands;
+    const char *summary;
+    const char *description, *examples; /* whole lines */
+    enum exit_status (*run)(const struct invocation *invocation);
+};
+
+extern const struct command write_command;
+
+/* False means that the command is over, with *status: help or an error has been printed. */
+bool command_parse(const struct invocation *invocation, const struct option_group *groups,
+                   struct arguments *arguments, enum exit_status *status);
+
+/* Prints the error, and returns the status for its kind. */
+enum exit_status command_fail(const struct error *error);
+
+enum exit_status exit_status_for(enum error_kind kind);

@@ -1,0 +1,85 @@
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "cli/help.h"
+#include "cli/terminal.h"
+#include "config.h"
+#include "gpu/driver.h"
+
+/* The first is the default. */
+static const struct command *const commands[] = {
+    &write_command,
+    NULL,
+};
+
+static void on_interrupt(int number)
+{
+    (void)number;
+    interrupt_raise(); // NOLINT(bugprone-signal-handler,cert-sig30-c): it stores to an atomic
+}
+
+/* A closed pipe or a file too large becomes an error, so that the other outputs are still made. */
+static void handle_signals(void)
+{
+    const struct sigaction interrupt = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
+    struct sigaction hangup;
+
+    sigaction(SIGINT, &interrupt, NULL);
+    sigaction(SIGTERM, &interrupt, NULL);
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* not nohup */
+        sigaction(SIGHUP, &interrupt, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+static void print_version(void)
+{
+    printf("gpupath %s\n", GPUPATH_VERSION);
+    if (*BUILD_GPUNETIO)
+        printf("posting kernels: CUDA %d.%d, GPUNetIO headers of %s\n",
+               cuda_major(BUILD_CUDA_VERSION), cuda_minor(BUILD_CUDA_VERSION), BUILD_GPUNETIO);
+    else
+        printf("posting kernels: left out, for want of %s\n",
+               BUILD_CUDA_VERSION ? "the GPUNetIO headers" : "nvcc");
+}
+
+static const struct command *find_command(const char *name, struct error *error)
+{
+    error_set(error, ERROR_USAGE, "unknown command '%s'", name);
+    error_set_fix(error, "gpupath --help lists the commands");
+    for (const struct command *const *each = commands; *each; each++) {
+        if (strcmp((*each)->name, name) == 0)
+            return *each;
+        if (text_distance(name, (*each)->name) <= strlen((*each)->name) / 3)
+            error_set_fix(error, "did you mean %s?", (*each)->name);
+    }
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    static const char *const help_words[] = {"--help", "-h", "help", NULL};
+    static const char *const version_words[] = {"--version", "-V", NULL};
+    const char *first = argc > 1 ? argv[1] : NULL;
+    struct invocation invocation = {commands[0], argc, argv, argv + MIN(argc, 1)};
+    struct error error;
+
+    terminal_init();
+    handle_signals();
+    if (text_index(help_words, first) >= 0) {
+        help_for_program(commands);
+        return EXIT_CLEAN;
+    }
+    if (text_index(version_words, first) >= 0) {
+        print_version();
+        return EXIT_CLEAN;
+    }
+    if (first && first[0] != '-') {
+        invocation.command = find_command(first, &error);
+        invocation.words++;
+    }
+    return (int)(invocation.command ? invocation.command->run(&invocation) : command_fail(&error));
+}

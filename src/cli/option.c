@@ -1,0 +1,131 @@
+/*
+ * The command line's syntax. It is not getopt_long's job here, because that accepts abbreviations,
+ * and any new option could then break a script.
+ */
+#include "cli/option.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/foreign_flags.h"
+
+#define CLOSE_ENOUGH 2
+
+struct parser {
+    char *const *next;
+    const struct option_group *groups;
+};
+
+struct match {
+    const struct option *option;
+    void *member;
+};
+
+static struct match find(const struct option_group *groups, char letter, const char *name)
+{
+    for (; groups->options; groups++)
+        for (const struct option *option = groups->options; option->name; option++)
+            if (name ? strcmp(option->name, name) == 0 : option->letter == letter)
+                return (struct match){option, (char *)groups->values + option->offset};
+    return (struct match){0};
+}
+
+static const char *closest_name(const struct option_group *groups, const char *name)
+{
+    const char *closest = NULL;
+    size_t least = CLOSE_ENOUGH + 1;
+
+    for (; groups->options; groups++) {
+        for (const struct option *option = groups->options; option->name; option++) {
+            bool begins = strlen(name) > 2 && strncmp(option->name, name, strlen(name)) == 0;
+            size_t distance = begins ? 1 : text_distance(name, option->name);
+            if (distance < least && distance < strlen(name)) {
+                least = distance;
+                closest = option->name;
+            }
+        }
+    }
+    return closest;
+}
+
+static bool reject(const struct parser *parser, const char *flag, struct error *error)
+{
+    const char *closest = closest_name(parser->groups, flag + strspn(flag, "-"));
+
+    if (foreign_flag_explain(flag, error))
+        return false;
+    error_set(error, ERROR_USAGE, "unknown option '%s'", flag);
+    return closest ? fail_with_fix(error, "did you mean --%s?", closest)
+                   : fail_with_fix(error, "--help lists the options");
+}
+
+/* `attached` is what followed the flag within its word, or NULL. */
+static bool apply(struct parser *parser, struct match match, const char *attached,
+                  struct error *error)
+{
+    const struct option *option = match.option;
+    const char *argument = attached;
+
+    if (!option->argument && attached)
+        return fail(error, ERROR_USAGE, "--%s takes no value", option->name);
+    if (option->argument && !attached && !(argument = *parser->next++))
+        return fail(error, ERROR_USAGE, "--%s needs a value: %s", option->name, option->argument);
+    return option->parse(option, argument, match.member, error) ||
+           fail_within(error, "--%s", option->name);
+}
+
+static bool parse_long(struct parser *parser, const char *word, struct error *error)
+{
+    size_t length = strcspn(word, "=");
+    char flag[128];
+
+    TEXT_SET(flag, "%.*s", (int)length, word);
+    struct match match = find(parser->groups, 0, flag + 2);
+    if (!match.option)
+        return reject(parser, flag, error);
+    return apply(parser, match, word[length] ? word + length + 1 : NULL, error);
+}
+
+static bool parse_letters(struct parser *parser, const char *word, struct error *error)
+{
+    for (const char *letter = word + 1; *letter; letter++) {
+        struct match match = find(parser->groups, *letter, NULL);
+        if (!match.option)
+            return reject(parser, (char[]){'-', *letter, '\0'}, error);
+        if (match.option->argument)
+            return apply(parser, match, letter[1] ? letter + 1 : NULL, error);
+        if (!apply(parser, match, NULL, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_operand(struct arguments *arguments, const char *word, struct error *error)
+{
+    if (arguments->operand_count == MAX_OPERANDS)
+        return fail(error, ERROR_USAGE, "more than %d arguments", MAX_OPERANDS);
+    arguments->operands[arguments->operand_count++] = word;
+    return true;
+}
+
+bool options_parse(char *const *words, const struct option_group *groups,
+                   struct arguments *arguments, struct error *error)
+{
+    struct parser parser = {words, groups};
+    bool options_ended = false;
+    bool ok = true;
+
+    *arguments = (struct arguments){0};
+    while (ok && *parser.next && !arguments->wants_help) {
+        const char *word = *parser.next++;
+        if (options_ended || word[0] != '-' || word[1] == '\0')
+            ok = add_operand(arguments, word, error);
+        else if (strcmp(word, "--") == 0)
+            options_ended = true;
+        else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
+            arguments->wants_help = true;
+        else
+            ok = (word[1] == '-' ? parse_long : parse_letters)(&parser, word, error);
+    }
+    return ok;
+}

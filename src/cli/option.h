@@ -1,0 +1,49 @@
+/* Options are rows of data. One row yields parsing, checking and help. */
+#pragma once
+
+#include "base/error.h"
+
+struct option;
+
+/* Stores the argument in the option's member. It is NULL for an option that takes none. */
+typedef bool option_parser(const struct option *option, const char *argument, void *member,
+                           struct error *error);
+
+struct option {
+    char letter; /* or 0 */
+    const char *name;
+    const char *argument; /* its name in the help, or NULL if there is none */
+    option_parser *parse;
+    size_t offset;    /* of its member, in the struct that the group fills */
+    const char *help; /* NULL keeps it out of the help */
+    const char *const *choices;
+    double least, most;
+};
+
+struct option_group {
+    const char *title;
+    const struct option *options; /* ending in an empty row */
+    void *values;
+};
+
+/* Each with the type of the member that it fills. */
+option_parser option_flag;     /* bool */
+option_parser option_ignored;  /* none */
+option_parser option_text;     /* const char * */
+option_parser option_choice;   /* int: the index in `choices` */
+option_parser option_unsigned; /* unsigned, from `least` to `most` */
+option_parser option_count;    /* uint64_t, likewise */
+option_parser option_seconds;  /* double, likewise */
+option_parser option_sizes;    /* struct size_list */
+
+#define MAX_OPERANDS 64
+
+struct arguments {
+    const char *operands[MAX_OPERANDS];
+    unsigned operand_count;
+    bool wants_help;
+};
+
+/* `words` ends in NULL, and `groups` in an empty one. */
+bool options_parse(char *const *words, const struct option_group *groups,
+                   struct arguments *arguments, struct error *error);

@@ -1,0 +1,88 @@
+/* The parsers of options' arguments. */
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/option.h"
+
+bool option_flag(const struct option *option, const char *argument, void *member,
+                 struct error *error)
+{
+    (void)option, (void)argument, (void)error;
+    *(bool *)member = true;
+    return true;
+}
+
+bool option_ignored(const struct option *option, const char *argument, void *member,
+                    struct error *error)
+{
+    (void)option, (void)argument, (void)member, (void)error;
+    return true;
+}
+
+bool option_text(const struct option *option, const char *argument, void *member,
+                 struct error *error)
+{
+    (void)option;
+    *(const char **)member = argument;
+    return *argument || fail(error, ERROR_USAGE, "the value is empty");
+}
+
+bool option_choice(const struct option *option, const char *argument, void *member,
+                   struct error *error)
+{
+    int index = text_index(option->choices, argument);
+
+    if (index >= 0) {
+        *(int *)member = index;
+        return true;
+    }
+    error_set(error, ERROR_USAGE, "'%s' is not one of ", argument);
+    for (size_t i = 0; option->choices[i]; i++)
+        TEXT_APPEND(error->message, "%s%s", i ? ", " : "", option->choices[i]);
+    return false;
+}
+
+static bool check_range(const struct option *option, const char *argument, double value,
+                        struct error *error)
+{
+    if (value >= option->least && value <= option->most)
+        return true;
+    return fail(error, ERROR_USAGE, "%s is not between %.15g and %.15g", argument, option->least,
+                option->most);
+}
+
+bool option_count(const struct option *option, const char *argument, void *member,
+                  struct error *error)
+{
+    uint64_t *count = member;
+
+    return parse_count(argument, count, error) &&
+           check_range(option, argument, (double)*count, error);
+}
+
+bool option_unsigned(const struct option *option, const char *argument, void *member,
+                     struct error *error)
+{
+    uint64_t count;
+
+    if (!option_count(option, argument, &count, error))
+        return false;
+    *(unsigned *)member = (unsigned)count;
+    return true;
+}
+
+bool option_seconds(const struct option *option, const char *argument, void *member,
+                    struct error *error)
+{
+    double *seconds = member;
+
+    return parse_seconds(argument, seconds, error) &&
+           check_range(option, argument, *seconds, error);
+}
+
+bool option_sizes(const struct option *option, const char *argument, void *member,
+                  struct error *error)
+{
+    (void)option;
+    return parse_size_list(argument, member, error);
+}

@@ -1,0 +1,90 @@
+#include "cli/output.h"
+
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "cli/terminal.h"
+#include "diagnose/diagnose.h"
+#include "record/to_json.h"
+
+static bool choose_json(const struct option *option, const char *argument, void *member,
+                        struct error *error)
+{
+    (void)option, (void)argument, (void)error;
+    *(int *)member = FORMAT_JSON;
+    return true;
+}
+
+#define AT(member) offsetof(struct output, member)
+
+const struct option output_options[] = {
+    {0, "format", "FORMAT", option_choice, AT(format),
+     .help = "what goes to stdout (default: text)", .choices = report_format_names},
+    {0, "json", NULL, choose_json, AT(format), .help = "the same as --format json"},
+    {'o', "output", "FILE", option_text, AT(path), .help = "also save the JSON record"},
+    {0, "report_gbits", NULL, option_flag, AT(bits), .help = "show Gb/s beside GB/s on every path"},
+    {0},
+};
+
+bool output_check(const struct output *output, struct error *error)
+{
+    return !output->path || file_check_replaceable(output->path, error);
+}
+
+static bool save(const struct record *record, const char *path, struct error *error)
+{
+    char *text = record_to_json_text(record, error);
+    bool ok = text && file_replace(path, text, 0666, error);
+
+    free(text);
+    return ok;
+}
+
+/* A failure to save must not cost the report on stdout, nor the other way round. */
+static bool deliver(const struct output *output, struct record *record)
+{
+    struct report_style style = terminal_style();
+    struct error errors[3] = {0};
+    bool ok = true;
+
+    style.bits = output->bits;
+    diagnose(record, &errors[0]);
+    if (output->path)
+        save(record, output->path, &errors[1]);
+    report_write(record, (enum report_format)output->format, style, stdout, &errors[2]);
+    for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
+        ok &= errors[i].kind == ERROR_NONE || command_fail(&errors[i]) == EXIT_CLEAN;
+    return ok;
+}
+
+static bool has_fault(const struct record *record)
+{
+    return record->findings && record->findings->severity == SEVERITY_FAULT;
+}
+
+static enum exit_status conclude(const struct output *output, struct record *record,
+                                 const struct error *failure)
+{
+    enum exit_status status = failure ? exit_status_for(failure->kind) : EXIT_CLEAN;
+
+    if (failure && status == EXIT_USAGE && !record_has_figure(record))
+        return command_fail(failure);
+
+    bool delivered = deliver(output, record);
+    bool told_as_finding = status == EXIT_FAULT && output->format == FORMAT_TEXT && delivered;
+    if (failure && !told_as_finding)
+        command_fail(failure);
+    if (status != EXIT_INTERRUPTED && has_fault(record))
+        return EXIT_FAULT;
+    return status == EXIT_CLEAN && !delivered ? EXIT_COULD_NOT_RUN : status;
+}
+
+enum exit_status output_finish(const struct output *output, struct record *record,
+                               const struct error *failure)
+{
+    terminal_clear_progress();
+
+    enum exit_status status = conclude(output, record, failure);
+    record_free(record);
+    return status;
+}

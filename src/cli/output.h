@@ -1,0 +1,20 @@
+/* How a command that makes a record ends: diagnosis, the file, stdout and the exit status. */
+#pragma once
+
+#include "cli/command.h"
+#include "record/record.h"
+
+struct output {
+    int format; /* enum report_format */
+    const char *path;
+    bool bits;
+};
+
+extern const struct option output_options[];
+
+/* Call it before the work, so that no run is lost to a file that cannot be written. */
+bool output_check(const struct output *output, struct error *error);
+
+/* `failure` is what ended the work early, or NULL. Frees the record. */
+enum exit_status output_finish(const struct output *output, struct record *record,
+                               const struct error *failure);

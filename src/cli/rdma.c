@@ -1,0 +1,106 @@
+/* gpupath write */
+#include "bench/rdma_test.h"
+#include "cli/output.h"
+#include "cli/sampling_options.h"
+#include "cli/terminal.h"
+#include "gpu/kernels/post.h"
+
+/* perftest's way to put the buffer on a GPU. */
+static bool use_cuda(const struct option *option, const char *argument, void *member,
+                     struct error *error)
+{
+    struct rdma_choices *choices = member;
+
+    choices->memory = MEMORY_GPU;
+    return option_text(option, argument, &choices->gpu, error);
+}
+
+#define AT(member) offsetof(struct rdma_choices, member)
+
+static const struct option test_options[] = {
+    {'s', "size", "SIZES", option_sizes, AT(sizes),
+     .help =
+         "a size, a list or a doubling range: 64K, 8,4K or 8:8M (default: 64K, or 8 for latency)"},
+    {'a', "all", NULL, option_flag, AT(all_sizes), .help = "every power of two from 2 B to 8 MiB"},
+    {0, "latency", NULL, option_flag, AT(latency),
+     .help = "time single messages: post to completion, and a ping-pong's round trip"},
+    {0, "verify", "MODE", option_choice, AT(verify), .choices = verify_mode_names,
+     .help = "check the buffers at the end (default), every single message, or only the smoke "
+             "transfer"},
+    {0, "timeout", "SECONDS", option_seconds, AT(timeout_seconds), .least = 0.01, .most = 3600,
+     .help = "longest wait for a completion (default: 10)"},
+    {'F', "CPU-freq", NULL, option_ignored, 0, .help = NULL},
+    {0},
+};
+
+static const struct option route_options[] = {
+    {0, "post", "POSTER", option_choice, AT(poster), .choices = poster_kind_names,
+     .help = "a kernel posts, through GPUNetIO (default, given a GPU), or the CPU does"},
+    {0, "via", "TRANSPORT", option_text, AT(via),
+     .help = "local: the copy engine or memcpy (default); null: nothing, to time the poster alone"},
+    {0, "mem", "MEMORY", option_choice, AT(memory), .choices = memory_kind_names,
+     .help = "where this end's buffer lies (default: gpu, given one)"},
+    {0, "peer-mem", "MEMORY", option_choice, AT(peer_memory), .choices = memory_kind_names,
+     .help = "where the other end's buffer lies (default: host)"},
+    {0, "gpu", "GPU", option_text, AT(gpu),
+     .help = "an index, a PCI address or a UUID (default: 0)"},
+    {0, "use_cuda", "GPU", use_cuda, 0, .help = "the same as --gpu GPU --mem gpu"},
+    {0},
+};
+
+static const struct option shape_options[] = {
+    {'q', "queues", "N", option_unsigned, AT(queues), .least = 1, .most = MAX_LANES,
+     .help = "queues that run at once"},
+    {'t', "depth", "N", option_unsigned, AT(depth), .least = 1, .most = MAX_DEPTH,
+     .help = "requests in flight on each queue"},
+    {0, "batch", "N", option_unsigned, AT(batch), .least = 1, .most = MAX_DEPTH,
+     .help = "requests for each doorbell"},
+    {0, "threads", "N", option_unsigned, AT(threads), .least = 1, .most = POST_MAX_THREADS,
+     .help = "threads that build requests: for each queue in a kernel, in all on the CPU"},
+    {0, "style", "STYLE", option_choice, AT(style), .choices = post_style_names,
+     .help = "the tuned kernel (default), or GPUNetIO's put as applications call it"},
+    {0, "relay-threads", "N", option_unsigned, AT(relay_threads), .least = 1, .most = MAX_LANES,
+     .help = "CPU threads that carry out a kernel's requests"},
+    {0},
+};
+
+static enum exit_status run_write(const struct invocation *invocation)
+{
+    struct rdma_choices choices = rdma_no_choices(OPERATION_WRITE);
+    struct output output = {0};
+    const struct option_group groups[] = {
+        {"What to measure", test_options, &choices},
+        {NULL, sampling_options, &choices.sampling},
+        {"Route", route_options, &choices},
+        {"Shape (the defaults are tuned for each route)", shape_options, &choices},
+        {"Output", output_options, &output},
+        {0},
+    };
+    struct arguments arguments;
+    enum exit_status status;
+    struct record record;
+    struct error error;
+
+    if (!command_parse(invocation, groups, &arguments, &status))
+        return status;
+    if (!output_check(&output, &error))
+        return command_fail(&error);
+    record_init(&record, invocation->argc, invocation->argv);
+
+    bool ok = rdma_test_run(&choices, &terminal_progress, &record, &error);
+    return output_finish(&output, &record, ok ? NULL : &error);
+}
+
+const struct command write_command = {
+    .name = "write",
+    .operands = "",
+    .summary = "RDMA WRITE bandwidth or latency, posted by a kernel or the CPU",
+    .description =
+        "Measures RDMA WRITEs that a CUDA kernel posts through GPUNetIO, or that the CPU\n"
+        "posts, and verifies the bytes. Both ends run in this process.\n",
+    .examples = "  gpupath write                     GPU to host memory, 64 KiB messages\n"
+                "  gpupath write -s 8:1M -o run.json a sweep, saved\n"
+                "  gpupath write --via null -s 8     how fast the kernel can post\n"
+                "  gpupath write -D 60 --verify all  a minute, with every message checked\n",
+    .run = run_write,
+};

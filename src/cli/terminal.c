@@ -1,0 +1,106 @@
+#include "cli/terminal.h"
+
+#include <langinfo.h>
+#include <locale.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/path_name.h"
+#include "report/printable.h"
+
+#define ERASE_LINE "\r\033[K"
+
+static bool utf8;
+static bool progress_shown;
+
+void terminal_init(void)
+{
+    /* Only the character set: numbers keep their decimal point in every locale. */
+    setlocale(LC_CTYPE, "");
+    utf8 = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+}
+
+static bool is_capable_terminal(int descriptor)
+{
+    const char *type = getenv("TERM");
+
+    return isatty(descriptor) && type && strcmp(type, "dumb") != 0;
+}
+
+struct report_style terminal_style(void)
+{
+    const char *no_colour = getenv("NO_COLOR");
+
+    return (struct report_style){
+        .colour = is_capable_terminal(STDOUT_FILENO) && !(no_colour && *no_colour),
+        .utf8 = utf8,
+    };
+}
+
+void terminal_clear_progress(void)
+{
+    if (progress_shown)
+        fputs(ERASE_LINE, stderr);
+    fflush(stderr);
+    progress_shown = false;
+}
+
+void terminal_say(const char *format, ...)
+{
+    char line[2048];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(line, sizeof(line), format, arguments);
+    va_end(arguments);
+    terminal_clear_progress();
+    print_safely(stderr, line, utf8);
+    fputc('\n', stderr);
+}
+
+static struct phrase latest_figure(const struct measurement *measurement)
+{
+    const struct sample *sample = &measurement->samples[measurement->sample_count - 1];
+
+    if (measurement->latency.kind != LATENCY_NONE)
+        return phrase_seconds(sample->seconds / (double)sample->ops);
+    if (!path_carries_bytes(measurement))
+        return phrase_rate((double)sample->ops / sample->seconds, "/s");
+    return phrase_rate((double)sample->bytes / sample->seconds, "B/s");
+}
+
+static void show_progress(void *self, const struct measurement *measurement, size_t planned_samples)
+{
+    struct winsize window = {0};
+    char line[128];
+
+    (void)self;
+    if (!is_capable_terminal(STDERR_FILENO))
+        return;
+    TEXT_SET(line, "%s %s: ", measurement->test,
+             phrase_size(json_get_count(measurement->params, "size")).text);
+    if (measurement->sample_count == 0)
+        TEXT_APPEND(line, "running");
+    else
+        TEXT_APPEND(line, "%s, sample %zu", latest_figure(measurement).text,
+                    measurement->sample_count);
+    if (planned_samples)
+        TEXT_APPEND(line, " of %zu", planned_samples);
+
+    /* A line that wrapped could not be erased. */
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    if (window.ws_col > 0 && strlen(line) >= window.ws_col)
+        return;
+    fputs(ERASE_LINE, stderr);
+    print_safely(stderr, line, utf8);
+    fflush(stderr);
+    progress_shown = true;
+}
+
+const struct progress terminal_progress = {.update = show_progress};

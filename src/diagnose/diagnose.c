@@ -1,0 +1,15 @@
+#include "diagnose/diagnose.h"
+
+#include "diagnose/rules/rules.h"
+
+static rule *const rules[] = {
+    rule_failed_transfers,
+};
+
+bool diagnose(struct record *record, struct error *error)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+        if (!rules[i](record, error))
+            return false;
+    return true;
+}

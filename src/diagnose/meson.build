@@ -1,0 +1,4 @@
+sources += files(
+  'diagnose.c',
+  'rules/failed_transfers.c',
+)

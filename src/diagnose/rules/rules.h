@@ -1,0 +1,8 @@
+/* A rule reads facts and measurements, and adds findings. It fails only for want of memory. */
+#pragma once
+
+#include "record/record.h"
+
+typedef bool rule(struct record *record, struct error *error);
+
+rule rule_failed_transfers;

@@ -1,0 +1,32 @@
+/* Memory on the host or on a GPU, behind one interface. */
+#pragma once
+
+#include "gpu/device.h"
+
+enum memory_kind {
+    MEMORY_HOST,
+    MEMORY_GPU,
+};
+
+/* By kind, ending in NULL. */
+extern const char *const memory_kind_names[];
+
+struct buffer {
+    enum memory_kind kind;
+    struct gpu *gpu; /* owns the memory, or has it pinned and mapped; NULL for plain host memory */
+    size_t size;
+    uint8_t *host;        /* NULL for GPU memory */
+    uint64_t address;     /* for NICs and copies: `host`, or the GPU's pointer */
+    uint64_t gpu_address; /* for kernels */
+};
+
+/* Host memory comes zeroed. Destroying a zeroed buffer, or one that failed, does nothing. */
+bool buffer_create(struct buffer *buffer, enum memory_kind kind, struct gpu *gpu, size_t size,
+                   struct error *error);
+void buffer_destroy(struct buffer *buffer);
+
+/* Both return once the bytes have arrived. */
+bool buffer_read(const struct buffer *buffer, size_t offset, void *to, size_t bytes,
+                 struct error *error);
+bool buffer_write(const struct buffer *buffer, size_t offset, const void *from, size_t bytes,
+                  struct error *error);

@@ -1,0 +1,174 @@
+/* One lane's queue, driven through NVIDIA's GPUNetIO device headers. */
+#pragma once
+
+/* First, or the headers quietly emulate their fences and the doorbell store. */
+#include <cuda.h>
+
+/* GPUNetIO 4.1 otherwise fences a poll at block scope, which is too little for host memory. */
+#define DOCA_GPUNETIO_VERBS_EXP_NIC_FENCE_ACQUIRE_CTA 0
+#if __has_include(<doca_gpunetio_device.h>)
+#include <doca_gpunetio_device.h>
+#else
+#include <doca_gpunetio_dev_verbs_onesided.cuh> /* the DOCA SDK's layout */
+#endif
+
+#include "gpu/kernels/post.h"
+
+using Entry = doca_gpu_dev_verbs_wqe;
+
+constexpr auto ONE_THREAD = DOCA_GPUNETIO_VERBS_RESOURCE_SHARING_MODE_EXCLUSIVE;
+constexpr auto ONE_BLOCK = DOCA_GPUNETIO_VERBS_RESOURCE_SHARING_MODE_CTA;
+constexpr auto WHOLE_GPU = DOCA_GPUNETIO_VERBS_RESOURCE_SHARING_MODE_GPU;
+constexpr unsigned WHOLE_WARP = 0xffffffff;
+
+static_assert(sizeof(doca_gpu_dev_verbs_qp) <= POST_QUEUE_BYTES, "POST_QUEUE_BYTES is too small");
+
+__device__ inline uint64_t timer_ns()
+{
+    return doca_gpu_dev_verbs_query_globaltimer();
+}
+
+__device__ inline uint32_t big_endian(uint32_t value)
+{
+    return doca_gpu_dev_verbs_bswap32(value);
+}
+
+/* The element of an array in the arguments that belongs to this block. */
+template <typename T>
+__device__ T *of_this_block(uint64_t array)
+{
+    return reinterpret_cast<T *>(array) + blockIdx.x;
+}
+
+__device__ inline doca_gpu_dev_verbs_qp *queue_of_this_block(uint64_t queues)
+{
+    return reinterpret_cast<doca_gpu_dev_verbs_qp *>(queues + blockIdx.x * POST_QUEUE_BYTES);
+}
+
+enum class Polled {
+    pending,
+    complete,
+    failed,
+};
+
+class Queue
+{
+public:
+    __device__ explicit Queue(const post_arguments &arguments)
+        : job(arguments.job), lane(*of_this_block<post_lane>(arguments.lanes)),
+          qp(queue_of_this_block(arguments.queues))
+    {
+    }
+
+    /* Here and below, `index` counts from this run's first message. */
+    __device__ Entry *entry(uint64_t index) const
+    {
+        return doca_gpu_dev_verbs_get_wqe_ptr(qp, static_cast<uint16_t>(lane.first + index));
+    }
+
+    /* GPUNetIO takes addresses as they are, and keys already swapped. */
+    __device__ doca_gpu_dev_verbs_addr local(uint64_t index) const
+    {
+        return {post_local_address(&job, &lane, lane.first + index), big_endian(lane.local_key)};
+    }
+
+    __device__ doca_gpu_dev_verbs_addr remote(uint64_t index) const
+    {
+        return {post_remote_address(&job, &lane, lane.first + index), big_endian(lane.remote_key)};
+    }
+
+    /* Every request asks for a completion, because GPUNetIO finds completion i in entry i. */
+    __device__ void build(Entry *to, uint64_t index) const
+    {
+        constexpr auto flags = DOCA_GPUNETIO_IB_MLX5_WQE_CTRL_CQ_UPDATE;
+        const auto number = static_cast<uint16_t>(lane.first + index);
+        const doca_gpu_dev_verbs_addr here = local(index);
+        const doca_gpu_dev_verbs_addr there = remote(index);
+
+        if (job.operation == OPERATION_WRITE)
+            doca_gpu_dev_verbs_wqe_prepare_write(
+                qp, to, number, DOCA_GPUNETIO_IB_MLX5_OPCODE_RDMA_WRITE, flags, 0, there.addr,
+                there.key, here.addr, here.key, job.size);
+        else if (job.operation == OPERATION_READ)
+            doca_gpu_dev_verbs_wqe_prepare_read(qp, to, number, flags, there.addr, there.key,
+                                                here.addr, here.key, job.size);
+        else
+            doca_gpu_dev_verbs_wqe_prepare_atomic(
+                qp, to, number, DOCA_GPUNETIO_IB_MLX5_OPCODE_ATOMIC_FA, flags, there.addr,
+                there.key, here.addr, here.key, job.size, 1, 0);
+    }
+
+    /* The ring is in host memory, so the fence before the doorbell has system scope. */
+    __device__ void ring_doorbell(uint64_t posted) const
+    {
+        doca_gpu_dev_verbs_submit<ONE_THREAD, DOCA_GPUNETIO_VERBS_SYNC_SCOPE_SYS>(qp, lane.first +
+                                                                                          posted);
+    }
+
+    /* Completions are ordered and a failure fails all later ones, so success covers all before. */
+    template <doca_gpu_dev_verbs_resource_sharing_mode pollers>
+    __device__ Polled poll(uint64_t index) const
+    {
+        int status = doca_gpu_dev_verbs_poll_one_cq_at<pollers>(PollTarget{qp}, lane.first + index);
+
+        return status == 0 ? Polled::complete : status == EBUSY ? Polled::pending : Polled::failed;
+    }
+
+    __device__ void read_syndromes(uint64_t index, volatile post_report *report) const
+    {
+        const uint64_t slot = (lane.first + index) & qp->cq_sq.cqe_mask;
+        const auto *failure = reinterpret_cast<volatile doca_gpunetio_ib_mlx5_err_cqe_ex *>(
+            qp->cq_sq.cqe_daddr + slot * DOCA_GPUNETIO_VERBS_CQE_SIZE);
+
+        __threadfence_system(); /* a poll that fails does not fence */
+        report->syndrome = failure->syndrome;
+        report->vendor_syndrome = failure->vendor_err_synd;
+    }
+
+    const post_job &job;
+    const post_lane lane;
+    doca_gpu_dev_verbs_qp *const qp;
+
+private:
+    /* The poll functions take the completion queue up to GPUNetIO 2.0, and its owner from 4.1. */
+    struct PollTarget {
+        doca_gpu_dev_verbs_qp *qp;
+
+        __device__ operator doca_gpu_dev_verbs_qp *() const
+        {
+            return qp;
+        }
+
+        __device__ operator doca_gpu_dev_verbs_cq *() const
+        {
+            return &qp->cq_sq;
+        }
+    };
+};
+
+/* Fields are set by name, because their order differs between GPUNetIO versions. */
+__device__ inline void describe_queue(doca_gpu_dev_verbs_qp *qp, const post_ring &ring)
+{
+    const uint32_t shifted = ring.queue_number << 8;
+
+    memset(qp, 0, sizeof(*qp));
+    qp->sq_num = ring.queue_number;
+    qp->sq_num_shift8 = shifted;
+    qp->sq_num_shift8_be = big_endian(shifted);
+    qp->sq_num_shift8_be_1ds = big_endian(shifted | 1);
+    qp->sq_num_shift8_be_2ds = big_endian(shifted | 2);
+    qp->sq_num_shift8_be_3ds = big_endian(shifted | 3);
+    qp->sq_num_shift8_be_4ds = big_endian(shifted | 4);
+    qp->sq_wqe_num = static_cast<uint16_t>(ring.request_count);
+    qp->sq_wqe_mask = static_cast<uint16_t>(ring.request_count - 1);
+    qp->sq_wqe_daddr = reinterpret_cast<uint8_t *>(ring.requests);
+    qp->sq_dbrec = reinterpret_cast<__be32 *>(ring.doorbell_record);
+    qp->sq_db = reinterpret_cast<uint64_t *>(ring.doorbell);
+    qp->nic_handler = ring.doorbell_kind == DOORBELL_REGISTER
+                          ? DOCA_GPUNETIO_VERBS_NIC_HANDLER_GPU_SM_DB
+                          : DOCA_GPUNETIO_VERBS_NIC_HANDLER_CPU_PROXY;
+    qp->cq_sq.cqe_daddr = reinterpret_cast<uint8_t *>(ring.completions);
+    qp->cq_sq.cqe_num = ring.completion_count;
+    qp->cq_sq.cqe_mask = ring.completion_count - 1;
+    qp->cq_sq.cqe_size = DOCA_GPUNETIO_VERBS_CQE_SIZE;
+}

@@ -1,0 +1,25 @@
+# Each module becomes a fatbin, embedded under the symbol NAME_fatbin.
+kernel_modules = {}
+if gpunetio != ''
+  kernel_modules += {'post': ['-isystem', gpunetio]}
+endif
+
+foreach name, arguments : kernel_modules
+  fatbin = custom_target(
+    name + '.fatbin',
+    input: name + '.cu',
+    output: name + '.fatbin',
+    depfile: name + '.d',
+    command: [
+      nvcc, nvcc_arguments, arguments, '-I', meson.project_source_root() / 'src',
+      '-fatbin', '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@',
+    ],
+  )
+  embedded += custom_target(
+    name + '_fatbin.S',
+    input: fatbin,
+    output: name + '_fatbin.S',
+    command: [embed, name + '_fatbin', '@INPUT@'],
+    capture: true,
+  )
+endforeach

@@ -1,0 +1,54 @@
+/* The kernels that post mlx5 work requests. post.h describes their arguments. */
+#include "gpu/kernels/post_batch.cuh"
+#include "gpu/kernels/post_latency.cuh"
+#include "gpu/kernels/post_put.cuh"
+
+#define POST_KERNEL(name, most_threads)                                                            \
+    extern "C" __global__ void __launch_bounds__(most_threads)                                     \
+        name(const __grid_constant__ post_arguments arguments)
+
+/* The timer's step depends on the GPU: 32 ns on Hopper, about 1 us before it. */
+__device__ static uint64_t measure_timer_step()
+{
+    uint64_t smallest = UINT64_MAX;
+    uint64_t previous = timer_ns();
+
+    for (unsigned steps = 0, reads = 0; steps < 64 && reads < 1000000; reads++) {
+        const uint64_t now = timer_ns();
+        if (now != previous) {
+            smallest = min(smallest, now - previous);
+            steps++;
+        }
+        previous = now;
+    }
+    return smallest;
+}
+
+/* A launch of its own, because GPUNetIO reads these fields through the read-only cache. */
+extern "C" __global__ void post_describe(const post_describe_arguments arguments)
+{
+    describe_queue(queue_of_this_block(arguments.queues),
+                   *of_this_block<post_ring>(arguments.rings));
+    if (blockIdx.x == 0)
+        *reinterpret_cast<uint64_t *>(arguments.timer_step_ns) = measure_timer_step();
+}
+
+POST_KERNEL(post_batch, POST_MAX_THREADS + POST_HELPER_THREADS)
+{
+    batch::run(arguments);
+}
+
+POST_KERNEL(post_put_warp, POST_MAX_THREADS)
+{
+    put::run<put::run_by_warp>(arguments);
+}
+
+POST_KERNEL(post_put_thread, POST_MAX_THREADS)
+{
+    put::run<put::run_by_thread>(arguments);
+}
+
+POST_KERNEL(post_latency, 1)
+{
+    latency::Poster(arguments).run();
+}

@@ -1,0 +1,8 @@
+sources += files(
+  'buffer.c',
+  'device.c',
+  'driver.c',
+  'kernel.c',
+)
+
+subdir('kernels')

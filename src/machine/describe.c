@@ -1,0 +1,71 @@
+#include "machine/describe.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+
+#include "base/crew.h"
+#include "base/text.h"
+#include "config.h"
+
+static struct utsname system_names;
+
+static void read_system_names(void)
+{
+    uname(&system_names);
+}
+
+const char *machine_name(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, read_system_names);
+    return system_names.nodename;
+}
+
+struct subject machine_subject(const char *format, ...)
+{
+    struct subject subject;
+    va_list arguments;
+
+    TEXT_SET(subject.machine, "%s", machine_name());
+    va_start(arguments, format);
+    vsnprintf(subject.name, sizeof(subject.name), format, arguments);
+    va_end(arguments);
+    return subject;
+}
+
+static json_t *cuda_version(int version)
+{
+    return json_sprintf("%d.%d", cuda_major(version), cuda_minor(version));
+}
+
+void describe_host(struct fact **facts)
+{
+    const struct subject host = machine_subject("host");
+    const struct subject program = machine_subject("gpupath");
+
+    facts_add(facts, &host, FACT_KERNEL_RELEASE, json_text(system_names.release), "uname");
+    facts_add(facts, &host, FACT_CPU_ARCHITECTURE, json_text(system_names.machine), "uname");
+    facts_add(facts, &host, FACT_CPU_USABLE, json_count(usable_cpu_count()), "sched_getaffinity");
+    if (BUILD_CUDA_VERSION > 0)
+        facts_add(facts, &program, FACT_BUILD_CUDA, cuda_version(BUILD_CUDA_VERSION), "build");
+    if (*BUILD_GPUNETIO)
+        facts_add(facts, &program, FACT_BUILD_GPUNETIO, json_text(BUILD_GPUNETIO), "build");
+}
+
+void describe_gpu(struct fact **facts, const struct gpu_identity *gpu)
+{
+    const char *source = "libcuda";
+    const struct subject host = machine_subject("host");
+    const struct subject device = machine_subject("gpu/%s", gpu->pci_address);
+
+    facts_add(facts, &host, FACT_DRIVER_CUDA, cuda_version(cuda.version), source);
+    facts_add(facts, &device, FACT_GPU_NAME, json_text(gpu->name), source);
+    facts_add(facts, &device, FACT_GPU_INDEX, json_integer(gpu->index), source);
+    facts_add(facts, &device, FACT_GPU_UUID, json_text(gpu->uuid), source);
+    facts_add(facts, &device, FACT_GPU_CAPABILITY, json_sprintf("%d.%d", gpu->major, gpu->minor),
+              source);
+    facts_add(facts, &device, FACT_GPU_MULTIPROCESSORS, json_integer(gpu->multiprocessors), source);
+    facts_add(facts, &device, FACT_GPU_MEMORY, json_count(gpu->memory_bytes), source);
+}

@@ -1,0 +1,14 @@
+/* Facts about the machine that this process runs on. */
+#pragma once
+
+#include "gpu/device.h"
+#include "record/fact.h"
+
+/* The host's name, or "" if it has none. */
+const char *machine_name(void);
+
+/* A subject of this machine. */
+struct subject machine_subject(const char *format, ...) PRINTF_LIKE(1, 2);
+
+void describe_host(struct fact **facts);
+void describe_gpu(struct fact **facts, const struct gpu_identity *gpu);

@@ -1,0 +1,3 @@
+sources += files(
+  'describe.c',
+)

@@ -1,0 +1,30 @@
+sources = []
+embedded = []
+
+# From the bottom up: a folder includes only those before it.
+subdir('base')
+subdir('record')
+subdir('gpu')
+subdir('rdma')
+subdir('machine')
+subdir('bench')
+subdir('diagnose')
+subdir('report')
+subdir('cli')
+
+configure_file(output: 'config.h', configuration: config)
+includes = include_directories('.')
+
+core_library = static_library(
+  'core', sources, embedded,
+  c_args: strict_warnings,
+  dependencies: libraries,
+  include_directories: includes,
+)
+
+# Whole, because only weak references name the embedded kernels.
+core = declare_dependency(
+  link_whole: core_library,
+  dependencies: libraries,
+  include_directories: includes,
+)

@@ -1,0 +1,165 @@
+#include "rdma/area.h"
+
+#include <endian.h>
+#include <inttypes.h>
+
+#include "base/host_memory.h"
+#include "base/pattern.h"
+
+#define WORD sizeof(uint64_t)
+
+_Static_assert(__BYTE_ORDER == __LITTLE_ENDIAN, "masks take a word's first byte as its lowest");
+
+/* A slot as the host sees it, and what it should hold. */
+struct slot {
+    uint64_t *words;
+    uint64_t first_word; /* its place in the pattern */
+    unsigned lane;
+    bool written;
+    uint64_t message; /* the last one written to it */
+};
+
+static uint64_t *image_of(const struct area *area)
+{
+    return (uint64_t *)(area->mirror ? area->mirror : area->buffer->host + area->offset);
+}
+
+static uint64_t lane_words(const struct area *area)
+{
+    return layout_lane_bytes(area->layout) / WORD;
+}
+
+static bool store_image(const struct area *area, struct error *error)
+{
+    return !area->mirror ||
+           buffer_write(area->buffer, area->offset, area->mirror, area_bytes(area), error);
+}
+
+bool area_prepare(struct area *area, struct error *error)
+{
+    if (area->buffer->kind == MEMORY_GPU) {
+        area->mirror = host_memory_map(area_bytes(area), error);
+        if (!area->mirror)
+            return false;
+    }
+
+    uint64_t *image = image_of(area);
+    uint64_t flip = area->content == AREA_SOURCE || area->content == AREA_COUNTERS ? 0 : UINT64_MAX;
+    uint64_t words = area_bytes(area) / WORD;
+    for (uint64_t word = 0; word < words; word++)
+        image[word] = pattern_word(area->seed, word) ^ flip;
+    for (uint64_t at = 0; area->tagged && at < area_bytes(area); at += layout_stride(area->layout))
+        ((uint8_t *)image)[at + area->layout.size - 1] = 0;
+
+    bool ok = store_image(area, error);
+    if (area->content == AREA_SOURCE)
+        area_release(area);
+    return ok;
+}
+
+void area_release(struct area *area)
+{
+    if (area->mirror)
+        host_memory_unmap(area->mirror, area_bytes(area));
+    area->mirror = NULL;
+}
+
+/* The bytes of a slot's word that lie before `end`. */
+static uint64_t bytes_before(uint64_t word, uint64_t end)
+{
+    if (end >= (word + 1) * WORD)
+        return UINT64_MAX;
+    return end <= word * WORD ? 0 : ((uint64_t)1 << 8 * (end % WORD)) - 1;
+}
+
+static bool wrong_bytes(const struct area *area, const struct slot *slot, uint64_t word,
+                        uint64_t expected, uint64_t differing, struct error *error)
+{
+    unsigned shift = (unsigned)__builtin_ctzll(differing) / 8 * 8;
+    uint64_t byte = word * WORD + shift / 8;
+    uint8_t found = (uint8_t)(slot->words[word] >> shift);
+    uint8_t poison = (uint8_t)(~pattern_word(area->seed, slot->first_word + word) >> shift);
+
+    if (!slot->written || byte >= area->layout.size)
+        return fail(error, ERROR_WRONG_BYTES,
+                    "wrong bytes: on queue %u, memory that no request named was overwritten",
+                    slot->lane);
+    return fail(error, ERROR_WRONG_BYTES,
+                "wrong bytes: message %" PRIu64
+                " on queue %u has 0x%02x for 0x%02x at byte %" PRIu64 " of %" PRIu32 "%s",
+                slot->message, slot->lane, found, (uint8_t)(expected >> shift), byte,
+                area->layout.size, found == poison ? ", which was never written" : "");
+}
+
+static uint64_t counter_after(const struct area *area, unsigned lane, uint64_t additions)
+{
+    return pattern_word(area->seed, lane * lane_words(area)) + additions;
+}
+
+static bool check_and_poison(const struct area *area, const struct slot *slot, struct error *error)
+{
+    const uint64_t size = area->layout.size;
+    const uint64_t filled = slot->written ? size : 0;
+    const uint64_t words = layout_stride(area->layout) / WORD;
+    const uint64_t tag_word = area->tagged ? (size - 1) / WORD : words;
+    const uint64_t tag_byte = (uint64_t)0xff << 8 * ((size - 1) % WORD);
+
+    for (uint64_t word = 0; word < words; word++) {
+        uint64_t poison = ~pattern_word(area->seed, slot->first_word + word);
+        uint64_t expected = poison ^ bytes_before(word, filled);
+        uint64_t kept = word == tag_word ? tag_byte : 0;
+        if (area->content == AREA_FETCHED && slot->written && word == 0)
+            expected = counter_after(area, slot->lane, slot->message);
+
+        uint64_t differing = (slot->words[word] ^ expected) & ~kept;
+        if (differing)
+            return wrong_bytes(area, slot, word, expected, differing, error);
+        slot->words[word] = (poison & ~kept) | (slot->words[word] & kept);
+    }
+    return true;
+}
+
+/* Goes by message and not by slot, so that the earliest wrong message is the one named. */
+static bool check_slots(const struct area *area, unsigned lane, uint64_t completed,
+                        struct error *error)
+{
+    uint64_t written = MIN(completed - area->checked[lane], area->layout.slots);
+
+    for (uint64_t i = 0; i < area->layout.slots; i++) {
+        struct slot slot = {
+            .lane = lane, .written = i < written, .message = completed - written + i};
+        slot.first_word =
+            lane * lane_words(area) + layout_offset(area->layout, slot.message) / WORD;
+        slot.words = image_of(area) + slot.first_word;
+        if (!check_and_poison(area, &slot, error))
+            return false;
+    }
+    return true;
+}
+
+static bool check_counter(const struct area *area, unsigned lane, uint64_t completed,
+                          struct error *error)
+{
+    uint64_t added = image_of(area)[lane * lane_words(area)] - counter_after(area, lane, 0);
+
+    return added == completed ||
+           fail(error, ERROR_WRONG_BYTES,
+                "wrong bytes: the counter of queue %u grew by %" PRIu64 " in %" PRIu64 " atomics",
+                lane, added, completed);
+}
+
+bool area_check(struct area *area, const uint64_t *completed, struct error *error)
+{
+    if (area->content == AREA_SOURCE)
+        return true;
+    if (area->mirror &&
+        !buffer_read(area->buffer, area->offset, area->mirror, area_bytes(area), error))
+        return false;
+    for (unsigned lane = 0; lane < area->lanes; lane++) {
+        if (!(area->content == AREA_COUNTERS ? check_counter : check_slots)(area, lane,
+                                                                            completed[lane], error))
+            return false;
+        area->checked[lane] = completed[lane];
+    }
+    return store_image(area, error);
+}

@@ -1,0 +1,40 @@
+/* The contents of the slots: seeded data in a source, poison in a destination, and the check. */
+#pragma once
+
+#include "gpu/buffer.h"
+#include "rdma/layout.h"
+#include "rdma/request.h"
+
+enum area_content {
+    AREA_SOURCE,
+    AREA_DESTINATION,
+    AREA_COUNTERS, /* the target of atomics: each lane's first word, which starts as seeded data */
+    AREA_FETCHED,  /* the values that atomics return */
+};
+
+struct area {
+    const struct buffer *buffer;
+    uint64_t offset; /* within the buffer */
+    struct layout layout;
+    unsigned lanes;
+    enum area_content content;
+    uint64_t seed; /* the same at both ends of a transfer */
+    bool tagged;   /* each message ends in a ping-pong tag, which its receiver has checked */
+
+    uint64_t checked[MAX_LANES]; /* by lane, the first message that no check has covered */
+    uint8_t *mirror;             /* GPU memory is prepared and checked in this copy */
+};
+
+static inline uint64_t area_bytes(const struct area *area)
+{
+    return area->lanes * layout_lane_bytes(area->layout);
+}
+
+bool area_prepare(struct area *area, struct error *error);
+void area_release(struct area *area);
+
+/*
+ * Given how many messages have completed on each lane, checks that every slot written since the
+ * last check holds its message and that all else is still poison. Then poisons it all again.
+ */
+bool area_check(struct area *area, const uint64_t *completed, struct error *error);

@@ -1,0 +1,277 @@
+#include "rdma/end.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/crew.h"
+#include "rdma/area.h"
+
+#define PASSIVE_EXIT_PATIENCE_NS NS_PER_SECOND
+
+struct own_end {
+    struct end end;
+    struct end_config config;
+    struct gpu *gpu;
+    struct buffer buffer;  /* holds both areas */
+    struct area posting;   /* what its own requests name */
+    struct area answering; /* what its peer's requests name */
+    struct transport *transport;
+    struct region region;
+    struct lane lanes[MAX_LANES];
+    struct poster *poster;
+    struct crew passive;
+    bool stuck; /* a thread may still use the memory, which is then never freed */
+};
+
+static void lay_out(struct own_end *self)
+{
+    static const enum area_content contents[][2] = {
+        [OPERATION_WRITE] = {AREA_SOURCE, AREA_DESTINATION},
+        [OPERATION_READ] = {AREA_DESTINATION, AREA_SOURCE},
+        [OPERATION_SEND] = {AREA_SOURCE, AREA_DESTINATION},
+        [OPERATION_ATOMIC] = {AREA_FETCHED, AREA_COUNTERS},
+    };
+    const struct end_config *config = &self->config;
+
+    self->posting = self->answering = (struct area){
+        .buffer = &self->buffer,
+        .layout = config->layout,
+        .tagged = end_plays_ping_pong(config),
+    };
+    self->posting.lanes = config->posts ? config->queues : 0;
+    self->posting.content = contents[config->operation][0];
+    self->posting.seed = config->post_seed;
+    self->answering.lanes = config->answers ? config->queues : 0;
+    self->answering.content = contents[config->operation][1];
+    self->answering.seed = config->answer_seed;
+    self->answering.offset = area_bytes(&self->posting);
+}
+
+static bool is_in_use(const struct own_end *self, const struct area *area)
+{
+    return area->lanes > 0 && self->config.via->carries_bytes;
+}
+
+static bool create_memory(struct own_end *self, struct error *error)
+{
+    size_t bytes = area_bytes(&self->posting) + area_bytes(&self->answering);
+
+    if (buffer_create(&self->buffer, self->config.memory, self->gpu, bytes, error) &&
+        (!is_in_use(self, &self->posting) || area_prepare(&self->posting, error)) &&
+        (!is_in_use(self, &self->answering) || area_prepare(&self->answering, error)))
+        return true;
+    return fail_with_fix(error, "use a smaller --size or --depth, or fewer --queues");
+}
+
+static bool open_transport(struct own_end *self, struct error *error)
+{
+    const struct end_config *config = &self->config;
+
+    self->transport = config->via->open(
+        &(struct transport_config){
+            .operation = config->operation,
+            .queues = config->queues,
+            .depth = config->depth,
+            .posts = config->posts,
+            .answers = config->answers,
+            .ordered = end_plays_ping_pong(config),
+            .layout = config->layout,
+            .answer_offset = self->answering.offset,
+            .gpu = self->gpu,
+            .timeout_ns = config->timeout_ns,
+        },
+        error);
+    return self->transport;
+}
+
+static json_t *make_card(const struct own_end *self)
+{
+    const struct transport_ops *ops = self->transport->ops;
+
+    return json_pack("{s:o, s:o, s:o*}", "address",
+                     json_hex(self->region.address + self->answering.offset), "key",
+                     json_hex(self->region.remote_key), "transport",
+                     ops->export_connection ? ops->export_connection(self->transport) : NULL);
+}
+
+/* A lane may touch its own slots and no others. */
+static struct lane make_lane(const struct own_end *self, unsigned queue, uint64_t peer_address,
+                             uint32_t peer_key)
+{
+    uint64_t bytes = layout_lane_bytes(self->config.layout);
+    uint64_t start = queue * bytes;
+    uint64_t as_polled =
+        self->config.poster == POSTER_GPU ? self->buffer.gpu_address : self->buffer.address;
+    struct lane lane = {
+        .transport = self->transport,
+        .queue = queue,
+        .local = {self->region.address + start, bytes, .local_key = self->region.local_key},
+        .remote = {peer_address + start, bytes, .remote_key = peer_key},
+    };
+
+    lane.post = (struct post_lane){
+        .local_address = lane.local.address,
+        .remote_address = lane.remote.address,
+        .local_key = lane.local.local_key,
+        .remote_key = peer_key,
+        .outbox = as_polled + start,
+        .inbox = as_polled + self->answering.offset + start,
+    };
+    return lane;
+}
+
+static bool create_poster(struct own_end *self, struct error *error)
+{
+    const struct end_config *config = &self->config;
+    const struct post_job job = {
+        .operation = config->operation,
+        .role = config->role,
+        .size = config->layout.size,
+        .slot_mask = config->layout.slots - 1,
+        .stride = layout_stride(config->layout),
+        .depth = config->depth,
+        .batch = config->batch,
+        .threads = config->threads,
+        .timeout_ns = config->timeout_ns,
+    };
+
+    self->poster = poster_create(
+        &(struct poster_config){
+            .kind = config->poster,
+            .job = job,
+            .lanes = self->lanes,
+            .lane_count = config->queues,
+            .gpu = self->gpu,
+            .style = config->style,
+            .relay_threads = config->relay_threads,
+        },
+        error);
+    return self->poster;
+}
+
+static void answer(struct crew *crew, unsigned member, void *context)
+{
+    const struct lane *lane = &((struct own_end *)context)->lanes[member];
+    unsigned idle_turns = 0;
+
+    while (!crew_dismissed(crew)) {
+        if (lane->transport->ops->progress(lane->transport, lane->queue))
+            idle_turns = 0;
+        else
+            idle_turn(&idle_turns);
+    }
+}
+
+static bool own_connect(struct end *end, const json_t *peer_card, struct error *error)
+{
+    struct own_end *self = (struct own_end *)end;
+    const struct transport_ops *ops = self->transport->ops;
+    uint64_t address;
+    uint64_t key;
+
+    if (!json_get_hex(peer_card, "address", &address) || !json_get_hex(peer_card, "key", &key))
+        return fail(error, ERROR_UNAVAILABLE, "the peer did not describe its memory");
+    if (ops->connect &&
+        !ops->connect(self->transport, json_object_get(peer_card, "transport"), error))
+        return false;
+    for (unsigned queue = 0; queue < self->config.queues; queue++)
+        self->lanes[queue] = make_lane(self, queue, address, (uint32_t)key);
+    if (self->config.answers && ops->progress &&
+        !crew_start(&self->passive, self->config.queues, answer, self, error))
+        return false;
+    return !self->config.posts || create_poster(self, error);
+}
+
+static bool own_start(struct end *end, struct run_limit limit, struct error *error)
+{
+    return poster_start(((struct own_end *)end)->poster, limit, error);
+}
+
+static bool own_running(struct end *end)
+{
+    return poster_running(((struct own_end *)end)->poster);
+}
+
+static void own_stop(struct end *end)
+{
+    poster_stop(((struct own_end *)end)->poster);
+}
+
+static bool own_collect(struct end *end, struct run_result *result, struct error *error)
+{
+    return poster_collect(((struct own_end *)end)->poster, result, error);
+}
+
+static bool own_check(struct end *end, const uint64_t *peer_completed, struct error *error)
+{
+    struct own_end *self = (struct own_end *)end;
+    uint64_t completed[MAX_LANES];
+
+    for (unsigned lane = 0; lane < self->posting.lanes; lane++)
+        completed[lane] = self->lanes[lane].post.first;
+    return (!is_in_use(self, &self->posting) || area_check(&self->posting, completed, error)) &&
+           (!is_in_use(self, &self->answering) ||
+            area_check(&self->answering, peer_completed, error));
+}
+
+static bool own_disconnect(struct end *end)
+{
+    struct own_end *self = (struct own_end *)end;
+
+    self->stuck |= !poster_destroy(self->poster);
+    self->poster = NULL;
+    if (!self->transport)
+        return !self->stuck;
+    transport_abort(self->transport);
+    self->stuck |= !crew_dismiss(&self->passive, PASSIVE_EXIT_PATIENCE_NS);
+    if (self->stuck && self->gpu)
+        self->gpu->wedged = true;
+    if (!self->stuck)
+        self->transport->ops->close(self->transport);
+    self->transport = NULL;
+    return !self->stuck;
+}
+
+static void own_close(struct end *end)
+{
+    struct own_end *self = (struct own_end *)end;
+
+    if (!own_disconnect(end))
+        return;
+    area_release(&self->posting);
+    area_release(&self->answering);
+    buffer_destroy(&self->buffer);
+    json_decref(end->card);
+    free(self);
+}
+
+static const struct end_ops own_end_ops = {
+    .connect = own_connect,
+    .start = own_start,
+    .running = own_running,
+    .stop = own_stop,
+    .collect = own_collect,
+    .check = own_check,
+    .disconnect = own_disconnect,
+    .close = own_close,
+};
+
+struct end *end_open(const struct end_config *config, struct gpu *gpu, struct error *error)
+{
+    struct own_end *self = allocate(1, sizeof(*self), error);
+
+    if (!self)
+        return NULL;
+    self->end.ops = &own_end_ops;
+    self->config = *config;
+    self->gpu = gpu;
+    lay_out(self);
+    if (open_transport(self, error) && create_memory(self, error) &&
+        self->transport->ops->register_memory(self->transport, &self->buffer, &self->region,
+                                              error)) {
+        self->end.card = make_card(self);
+        return &self->end;
+    }
+    own_close(&self->end);
+    return NULL;
+}

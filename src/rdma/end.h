@@ -1,0 +1,59 @@
+/*
+ * One end of an RDMA test. Both ends have the same form, and a test drives them through this
+ * table alone, so it does not care which process the far one lives in.
+ */
+#pragma once
+
+#include "rdma/poster.h"
+
+struct end_config {
+    const struct transport_ops *via;
+    enum operation operation;
+    struct layout layout;
+    unsigned queues, depth;
+    enum memory_kind memory;
+    uint64_t timeout_ns;
+
+    /* Whether this end posts, and whether its peer does; each with the seed of that traffic. */
+    bool posts, answers;
+    uint64_t post_seed, answer_seed;
+
+    /* If it posts: */
+    enum post_role role;
+    enum poster_kind poster;
+    enum post_style style;
+    unsigned batch, threads, relay_threads;
+};
+
+static inline bool end_plays_ping_pong(const struct end_config *config)
+{
+    return config->role == ROLE_PING || config->role == ROLE_PONG;
+}
+
+struct end {
+    const struct end_ops *ops;
+    json_t *card; /* what its peer needs in order to connect; it holds secrets */
+};
+
+struct end_ops {
+    bool (*connect)(struct end *self, const json_t *peer_card, struct error *error);
+
+    /* These four are the poster's, for an end that posts. */
+    bool (*start)(struct end *self, struct run_limit limit, struct error *error);
+    bool (*running)(struct end *self);
+    void (*stop)(struct end *self);
+    bool (*collect)(struct end *self, struct run_result *result, struct error *error);
+
+    /* Verifies what has arrived here, given the peer's completed messages by lane. */
+    bool (*check)(struct end *self, const uint64_t *peer_completed, struct error *error);
+
+    /*
+     * Ends all traffic from this end; only close may follow. False means that a thread is stuck
+     * and may yet touch either end's memory, so that neither may be closed.
+     */
+    bool (*disconnect)(struct end *self);
+    void (*close)(struct end *self);
+};
+
+/* An end in this process. With a GPU, host memory is pinned for it. */
+struct end *end_open(const struct end_config *config, struct gpu *gpu, struct error *error);

@@ -1,0 +1,26 @@
+/* Where messages lie in memory: an area holds, lane after lane, a power of two of equal slots. */
+#pragma once
+
+#include "base/util.h"
+
+struct layout {
+    uint32_t size;  /* of a message */
+    uint32_t slots; /* in a lane */
+};
+
+/* No two slots share a cache line. */
+static inline uint64_t layout_stride(struct layout layout)
+{
+    return round_up(layout.size, CACHE_LINE);
+}
+
+static inline uint64_t layout_lane_bytes(struct layout layout)
+{
+    return layout_stride(layout) * layout.slots;
+}
+
+/* Of a message's slot within its lane. */
+static inline uint64_t layout_offset(struct layout layout, uint64_t message)
+{
+    return (message & (layout.slots - 1)) * layout_stride(layout);
+}

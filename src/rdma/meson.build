@@ -1,0 +1,15 @@
+sources += files(
+  'area.c',
+  'copy_queue.c',
+  'end.c',
+  'poster.c',
+  'poster_cpu.c',
+  'poster_gpu.c',
+  'relay.c',
+  'request.c',
+  'ring.c',
+  'transport.c',
+  'transports/list.c',
+  'transports/local.c',
+  'transports/null.c',
+)

@@ -1,0 +1,181 @@
+#include "rdma/poster_kind.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "gpu/kernels/post_window.h"
+
+const char *const poster_kind_names[] = {"gpu", "cpu", NULL};
+const char *const post_style_names[] = {"batch", "put-warp", "put-thread", NULL};
+
+struct poster *poster_create(const struct poster_config *config, struct error *error)
+{
+    return config->kind == POSTER_GPU ? gpu_poster_create(config, error)
+                                      : cpu_poster_create(config, error);
+}
+
+bool poster_destroy(struct poster *poster)
+{
+    if (!poster)
+        return true;
+    if (poster->active) {
+        struct run_result unused;
+        struct error ignored;
+        poster_stop(poster);
+        while (poster_running(poster))
+            clock_nap(NS_PER_MS);
+        poster_collect(poster, &unused, &ignored);
+    }
+    if (poster->stuck)
+        return false;
+    poster->ops->destroy(poster);
+    return true;
+}
+
+bool poster_start(struct poster *poster, struct run_limit limit, struct error *error)
+{
+    if (poster_is_timed(&poster->config) && limit.messages > MAX_TIMED_MESSAGES)
+        return fail(error, ERROR_USAGE, "a run can time at most %d messages", MAX_TIMED_MESSAGES);
+    poster->config.job.messages = limit.messages;
+    poster->config.job.duration_ns = limit.duration_ns;
+    memset(poster->reports, 0, poster->config.lane_count * sizeof(*poster->reports));
+    *poster->stop = 0;
+    poster->silence_ns = 0;
+    poster->watched_ns = clock_ns();
+    poster->active = poster->ops->start(poster, error);
+    return poster->active;
+}
+
+void poster_stop(struct poster *poster)
+{
+    __atomic_store_n(poster->stop, 1, __ATOMIC_RELAXED);
+}
+
+/* The lane that best explains a bad run, or -1. Others are abandoned because of it. */
+static int worst_lane(const struct poster *poster)
+{
+    int worst = -1;
+
+    for (unsigned lane = 0; lane < poster->config.lane_count; lane++) {
+        enum post_outcome outcome = poster_outcome(poster, lane);
+        if (outcome > OUTCOME_DONE &&
+            (worst < 0 || outcome < poster_outcome(poster, (unsigned)worst)))
+            worst = (int)lane;
+    }
+    return worst;
+}
+
+/*
+ * A poster keeps its own deadlines, but not from inside a call that never returns, nor on a hung
+ * GPU. Only time spent watching counts, so that a suspended process does not blame its poster.
+ */
+static bool has_fallen_silent(struct poster *poster)
+{
+    const uint64_t longest_look_ns = 50 * NS_PER_MS;
+    uint64_t now = clock_ns();
+    uint64_t heartbeats = 0;
+
+    for (unsigned lane = 0; lane < poster->config.lane_count; lane++)
+        heartbeats += __atomic_load_n(&poster->reports[lane].heartbeat_ns, __ATOMIC_RELAXED);
+    poster->silence_ns += MIN(now - poster->watched_ns, longest_look_ns);
+    if (heartbeats != poster->heartbeats)
+        poster->silence_ns = 0;
+    poster->heartbeats = heartbeats;
+    poster->watched_ns = now;
+
+    uint64_t allowed_ns = *poster->stop ? 0 : poster->config.job.timeout_ns;
+    return poster->silence_ns > allowed_ns + POST_STOP_GRACE_NS + longest_look_ns;
+}
+
+bool poster_running(struct poster *poster)
+{
+    if (!poster->ops->running(poster))
+        return false;
+    poster->silent = has_fallen_silent(poster);
+    if (poster->silent || worst_lane(poster) >= 0)
+        poster_stop(poster);
+    return !poster->silent;
+}
+
+static bool explain_error_completion(struct poster *poster, unsigned lane, uint64_t request,
+                                     struct error *error)
+{
+    const struct post_report *report = &poster->reports[lane];
+    struct syndrome_words words = syndrome_in_words(report->syndrome);
+    const char *detail = poster->ops->failure(poster, lane);
+
+    error_set(error, words.peer_lost ? ERROR_UNAVAILABLE : ERROR_COMPLETION,
+              "the %s got an error completion for request %" PRIu64
+              " on queue %u: %s (syndrome 0x%02x",
+              poster->config.kind == POSTER_GPU ? "kernel" : "CPU", request, lane, words.meaning,
+              report->syndrome);
+    if (report->vendor_syndrome)
+        TEXT_APPEND(error->message, ", vendor 0x%02x", report->vendor_syndrome);
+    TEXT_APPEND(error->message, ")%s%s", *detail ? "; " : "", detail);
+    return fail_with_fix(error, "%s", words.fix);
+}
+
+static bool explain(struct poster *poster, unsigned lane, struct error *error)
+{
+    const struct lane *failed = &poster->config.lanes[lane];
+    uint64_t request = failed->post.first + poster->reports[lane].progress.completed;
+    struct phrase timeout = phrase_seconds(seconds_from_ns(poster->config.job.timeout_ns));
+
+    switch (poster_outcome(poster, lane)) {
+    case OUTCOME_FAILED:
+        return explain_error_completion(poster, lane, request, error);
+    case OUTCOME_NO_COMPLETION:
+        error_set(error, ERROR_TIMEOUT,
+                  "timed out: request %" PRIu64 " on queue %u did not complete within %s, so %sthe "
+                  "%s transport stalled",
+                  request, lane, timeout.text, poster->config.relay_threads ? "the relay or " : "",
+                  failed->transport->ops->name);
+        return fail_with_fix(error, "if the path is merely slow, raise --timeout");
+    case OUTCOME_NO_ANSWER:
+        return fail(error, ERROR_TIMEOUT,
+                    "timed out: the other side of the ping-pong was silent for %s", timeout.text);
+    default:
+        return fail(error, ERROR_INTERRUPTED, "interrupted with requests still in flight");
+    }
+}
+
+static void sum_reports(struct poster *poster, struct run_result *result)
+{
+    uint64_t first_post = UINT64_MAX;
+    uint64_t last_completion = 0;
+
+    for (unsigned lane = 0; lane < poster->config.lane_count; lane++) {
+        const struct post_report *report = &poster->reports[lane];
+        first_post = MIN(first_post, report->started_ns);
+        last_completion = MAX(last_completion, report->progress.at_ns);
+        result->messages += report->progress.completed;
+        result->completed[lane] = poster->config.lanes[lane].post.first +=
+            report->progress.completed;
+    }
+    /* A run shorter than one step of the timer is taken to have lasted that step. */
+    result->seconds = seconds_from_ns(MAX(last_completion - first_post, poster->timer_step_ns));
+}
+
+bool poster_collect(struct poster *poster, struct run_result *result, struct error *error)
+{
+    *result = (struct run_result){
+        .latencies_ns = poster->latencies_ns,
+        .timer_step_ns = poster->timer_step_ns,
+    };
+    poster->active = false;
+
+    int worst = worst_lane(poster);
+    bool troubled = worst >= 0 || poster->silent;
+    for (unsigned lane = 0; troubled && lane < poster->config.lane_count; lane++)
+        if (poster->config.lanes[lane].queue == 0)
+            transport_abort(poster->config.lanes[lane].transport);
+
+    bool finished = poster->ops->finish(poster, error);
+    if (worst >= 0)
+        return explain(poster, (unsigned)worst, error);
+    if (finished)
+        sum_reports(poster, result);
+    return finished;
+}

@@ -1,0 +1,65 @@
+/* Who posts the requests: a CUDA kernel or CPU threads. A run is started, watched and collected. */
+#pragma once
+
+#include "rdma/transport.h"
+
+enum poster_kind {
+    POSTER_GPU,
+    POSTER_CPU,
+};
+
+enum post_style {
+    STYLE_BATCH,
+    STYLE_PUT_WARP,
+    STYLE_PUT_THREAD,
+};
+
+/* By value, each list ending in NULL. */
+extern const char *const poster_kind_names[];
+extern const char *const post_style_names[];
+
+/* The most messages in one run that times each of them. */
+#define MAX_TIMED_MESSAGES 65536
+
+struct poster_config {
+    enum poster_kind kind;
+    struct post_job job; /* without its count and duration, which each run brings */
+    struct lane *lanes;  /* borrowed; each run moves their post.first on */
+    unsigned lane_count;
+    /* For a kernel: */
+    struct gpu *gpu;
+    enum post_style style;
+    unsigned relay_threads;
+};
+
+/* A run ends at whichever comes first. Either may be POST_UNLIMITED. */
+struct run_limit {
+    uint64_t messages; /* for each lane */
+    uint64_t duration_ns;
+};
+
+struct run_result {
+    uint64_t messages;             /* in all lanes */
+    double seconds;                /* from the first post to the last completion */
+    uint64_t completed[MAX_LANES]; /* by lane, in all runs so far */
+    const uint64_t *latencies_ns;  /* by message, in a timed role; valid until the next run */
+    uint64_t timer_step_ns;
+};
+
+struct poster;
+
+struct poster *poster_create(const struct poster_config *config, struct error *error);
+
+/* False if a thread or kernel is stuck, and so may still use the lanes and their memory. */
+bool poster_destroy(struct poster *poster);
+
+bool poster_start(struct poster *poster, struct run_limit limit, struct error *error);
+
+/* Does not wait. Every run ends by itself: all its waits have deadlines. */
+bool poster_running(struct poster *poster);
+
+/* Ends the run early. Requests in flight get POST_STOP_GRACE_NS to complete. */
+void poster_stop(struct poster *poster);
+
+/* Call it once for each start, when the run has ended. After a failure the poster is spent. */
+bool poster_collect(struct poster *poster, struct run_result *result, struct error *error);

@@ -1,0 +1,282 @@
+/* CPU threads that post straight to transports, by the same rules as a kernel. */
+#include <stdlib.h>
+
+#include "base/crew.h"
+#include "gpu/kernels/post_window.h"
+#include "rdma/poster_kind.h"
+
+struct cpu_lane {
+    THREAD_ALIGNED struct post_window window;
+    const struct lane *lane;
+    struct post_report *report;
+    struct request *requests; /* a batch, of which only the addresses change */
+    enum post_outcome outcome;
+};
+
+struct cpu_poster {
+    struct poster poster;
+    struct crew crew;
+    uint32_t stop;
+    struct post_report reports[MAX_LANES];
+    struct cpu_lane lanes[MAX_LANES];
+};
+
+static void post_batch(const struct post_job *job, struct cpu_lane *own, uint32_t count,
+                       uint64_t now)
+{
+    /* Copies, so that the compiler need not reload them after each store. */
+    const struct post_job shape = *job;
+    const struct post_lane lane = own->lane->post;
+    struct request *requests = own->requests;
+    uint64_t first = lane.first + own->window.posted;
+
+    for (uint32_t i = 0; i < count; i++) {
+        requests[i].local_address = post_local_address(&shape, &lane, first + i);
+        requests[i].remote_address = post_remote_address(&shape, &lane, first + i);
+    }
+    window_post(&own->window, count, now);
+    lane_post(own->lane, requests, count);
+}
+
+/* Takes completions and the order to stop, and returns the time after them. */
+static uint64_t reap(struct poster *poster, struct cpu_lane *own)
+{
+    struct completions done = {.count = own->lane->post.first + own->window.completed};
+
+    if (own->window.completed < own->window.posted)
+        done = lane_poll(own->lane);
+
+    uint64_t now = clock_ns();
+    window_complete(&own->window, done.count - own->lane->post.first, now);
+    if (done.syndrome && own->window.completed < own->window.posted) {
+        own->report->syndrome = (uint8_t)done.syndrome;
+        own->outcome = OUTCOME_FAILED;
+    }
+    if (__atomic_load_n(poster->stop, __ATOMIC_RELAXED))
+        window_stop(&own->window, now);
+    __atomic_store_n(&own->report->heartbeat_ns, now, __ATOMIC_RELAXED);
+    return now;
+}
+
+static void begin(struct cpu_lane *own)
+{
+    own->outcome = OUTCOME_RUNNING;
+    own->window = window_open(clock_ns());
+    own->report->started_ns = own->window.started_ns;
+}
+
+static void finish(struct cpu_lane *own)
+{
+    own->report->progress = (struct post_progress){own->window.completed, own->window.completed_ns};
+    __atomic_store_n(&own->report->outcome, own->outcome, __ATOMIC_RELEASE);
+}
+
+/* One turn of one lane. Returns whether it posted. */
+static bool advance(struct poster *poster, struct cpu_lane *own)
+{
+    const struct post_job *job = &poster->config.job;
+    uint64_t now = reap(poster, own);
+    uint32_t count = own->outcome ? 0 : window_next_batch(&own->window, job, now);
+
+    if (count > 0)
+        post_batch(job, own, count, now);
+    else if (own->outcome == OUTCOME_RUNNING)
+        own->outcome = window_outcome(&own->window, job, now);
+    if (own->outcome != OUTCOME_RUNNING)
+        finish(own);
+    return count > 0;
+}
+
+static void stream(struct crew *crew, unsigned member, void *context)
+{
+    struct cpu_poster *cpu = context;
+    const unsigned lanes = cpu->poster.config.lane_count;
+    const unsigned threads = cpu->poster.config.job.threads;
+    unsigned idle_turns = 0;
+
+    (void)crew;
+    for (unsigned i = member; i < lanes; i += threads)
+        begin(&cpu->lanes[i]);
+    for (bool running = true; running;) {
+        bool posted = false;
+        running = false;
+        for (unsigned i = member; i < lanes; i += threads) {
+            if (cpu->lanes[i].outcome == OUTCOME_RUNNING) {
+                posted |= advance(&cpu->poster, &cpu->lanes[i]);
+                running = true;
+            }
+        }
+        if (posted)
+            idle_turns = 0;
+        else
+            idle_turn(&idle_turns);
+    }
+}
+
+static uint8_t *tag_in(const struct post_job *job, const struct cpu_lane *own, uint64_t box,
+                       uint64_t index)
+{
+    return pointer_from(box + post_tag_offset(job, own->lane->post.first + index));
+}
+
+static bool await_completions(struct poster *poster, struct cpu_lane *own)
+{
+    unsigned idle_turns = 0;
+
+    while (own->outcome == OUTCOME_RUNNING && own->window.completed < own->window.posted) {
+        uint64_t now = reap(poster, own);
+        if (own->outcome != OUTCOME_RUNNING || own->window.completed == own->window.posted)
+            break;
+        own->outcome = window_outcome(&own->window, &poster->config.job, now);
+        idle_turn(&idle_turns);
+    }
+    return own->outcome == OUTCOME_RUNNING;
+}
+
+static bool await_arrival(struct poster *poster, struct cpu_lane *own, uint64_t index)
+{
+    const struct post_job *job = &poster->config.job;
+    const uint8_t *tag = tag_in(job, own, own->lane->post.inbox, index);
+    unsigned idle_turns = 0;
+
+    while (__atomic_load_n(tag, __ATOMIC_ACQUIRE) != post_tag(own->lane->post.first + index)) {
+        uint64_t now = reap(poster, own);
+        bool unreaped = own->window.completed < own->window.posted;
+        if (own->outcome == OUTCOME_RUNNING)
+            own->outcome = window_patience(
+                &own->window, job, unreaped ? OUTCOME_NO_COMPLETION : OUTCOME_NO_ANSWER, now);
+        if (own->outcome != OUTCOME_RUNNING || (job->role == ROLE_PONG && own->window.stopped_ns))
+            return false;
+        idle_turn(&idle_turns);
+    }
+    return true;
+}
+
+/* Returns false when the run is over. */
+static bool exchange(struct poster *poster, struct cpu_lane *own)
+{
+    const struct post_job *job = &poster->config.job;
+    const uint64_t index = own->window.posted;
+
+    if (job->role == ROLE_PONG && !await_arrival(poster, own, index))
+        return false;
+    if (!await_completions(poster, own))
+        return false;
+    if (job->role != ROLE_COMPLETION)
+        *tag_in(job, own, own->lane->post.outbox, index) = post_tag(own->lane->post.first + index);
+
+    uint64_t start = clock_ns();
+    post_batch(job, own, 1, start);
+    if (job->role == ROLE_COMPLETION && await_completions(poster, own))
+        poster->latencies_ns[index] = own->window.completed_ns - start;
+    if (job->role == ROLE_PING && await_arrival(poster, own, index))
+        poster->latencies_ns[index] = clock_ns() - start;
+    return own->outcome == OUTCOME_RUNNING;
+}
+
+static void one_at_a_time(struct crew *crew, unsigned member, void *context)
+{
+    struct cpu_poster *cpu = context;
+    struct cpu_lane *own = &cpu->lanes[member];
+
+    (void)crew;
+    begin(own);
+    while (window_has_more(&own->window, &cpu->poster.config.job, own->window.completed_ns) &&
+           exchange(&cpu->poster, own))
+        continue;
+    if (await_completions(&cpu->poster, own))
+        own->outcome = OUTCOME_DONE;
+    finish(own);
+}
+
+static bool cpu_start(struct poster *self, struct error *error)
+{
+    struct cpu_poster *cpu = (struct cpu_poster *)self;
+    const struct post_job *job = &self->config.job;
+
+    return crew_start(&cpu->crew, job->threads, job->role == ROLE_STREAM ? stream : one_at_a_time,
+                      cpu, error);
+}
+
+static bool cpu_running(struct poster *self)
+{
+    return !crew_finished(&((struct cpu_poster *)self)->crew);
+}
+
+static bool cpu_finish(struct poster *self, struct error *error)
+{
+    struct cpu_poster *cpu = (struct cpu_poster *)self;
+
+    self->stuck = !crew_dismiss(&cpu->crew, POSTER_EXIT_PATIENCE_NS);
+    if (self->stuck || self->silent)
+        return fail(error, ERROR_TIMEOUT, "timed out: a call into the %s transport did not return",
+                    self->config.lanes[0].transport->ops->name);
+    return true;
+}
+
+static const char *cpu_failure(struct poster *self, unsigned lane)
+{
+    return lane_failure(&self->config.lanes[lane]);
+}
+
+static void cpu_destroy(struct poster *self)
+{
+    struct cpu_poster *cpu = (struct cpu_poster *)self;
+
+    for (unsigned i = 0; i < self->config.lane_count; i++)
+        free(cpu->lanes[i].requests);
+    free(self->latencies_ns);
+    free(cpu);
+}
+
+static const struct poster_ops cpu_poster_ops = {
+    .start = cpu_start,
+    .running = cpu_running,
+    .finish = cpu_finish,
+    .failure = cpu_failure,
+    .destroy = cpu_destroy,
+};
+
+static bool prepare_lane(struct cpu_poster *cpu, unsigned index, struct error *error)
+{
+    const struct post_job *job = &cpu->poster.config.job;
+    struct cpu_lane *own = &cpu->lanes[index];
+
+    own->lane = &cpu->poster.config.lanes[index];
+    own->report = &cpu->reports[index];
+    own->requests = allocate(job->batch, sizeof(*own->requests), error);
+    for (uint32_t i = 0; own->requests && i < job->batch; i++)
+        own->requests[i] = (struct request){
+            .local_key = own->lane->post.local_key,
+            .remote_key = own->lane->post.remote_key,
+            .length = job->size,
+            .operation = job->operation,
+            .addend = 1,
+        };
+    return own->requests;
+}
+
+struct poster *cpu_poster_create(const struct poster_config *config, struct error *error)
+{
+    struct cpu_poster *cpu = allocate(1, sizeof(*cpu), error);
+
+    if (!cpu)
+        return NULL;
+    cpu->poster = (struct poster){
+        .ops = &cpu_poster_ops,
+        .config = *config,
+        .reports = cpu->reports,
+        .stop = &cpu->stop,
+        .timer_step_ns = clock_resolution_ns(),
+    };
+
+    bool ok = true;
+    if (poster_is_timed(config))
+        ok = (cpu->poster.latencies_ns = allocate(MAX_TIMED_MESSAGES, sizeof(uint64_t), error));
+    for (unsigned i = 0; ok && i < config->lane_count; i++)
+        ok = prepare_lane(cpu, i, error);
+    if (ok)
+        return &cpu->poster;
+    cpu_destroy(&cpu->poster);
+    return NULL;
+}

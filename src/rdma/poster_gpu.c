@@ -1,0 +1,251 @@
+/* The host's side of a posting kernel: its rings, their relay, and one launch for each run. */
+#include <stdlib.h>
+
+#include "gpu/kernel.h"
+#include "gpu/kernels/post.h"
+#include "rdma/poster_kind.h"
+#include "rdma/relay.h"
+
+#define SETUP_PATIENCE_NS (10 * NS_PER_SECOND)
+
+/* Asking the driver takes a lock that the relay's copies need too, so it is done seldom. */
+#define DRIVER_QUERY_INTERVAL_NS (20 * NS_PER_MS)
+
+/* Host memory that the kernel reads and writes. */
+struct mailbox {
+    struct post_report reports[MAX_LANES];
+    struct post_lane lanes[MAX_LANES];
+    struct post_ring rings[MAX_LANES];
+    uint64_t timer_step_ns;
+    uint32_t stop;
+};
+
+struct gpu_poster {
+    struct poster poster;
+    struct kernel kernel;
+    unsigned block_threads;
+    cuda_stream stream;
+    uint64_t next_query_ns;
+    struct buffer mailbox, rings;    /* on the host */
+    struct buffer queues, latencies; /* on the GPU */
+    struct relay *relay;
+};
+
+#define IN_MAILBOX(self, member) ((self)->mailbox.gpu_address + offsetof(struct mailbox, member))
+
+static struct mailbox *mailbox_of(const struct gpu_poster *self)
+{
+    return (struct mailbox *)self->mailbox.host;
+}
+
+static bool gpu_start(struct poster *poster, struct error *error)
+{
+    struct gpu_poster *self = (struct gpu_poster *)poster;
+    struct post_arguments arguments = {
+        .job = poster->config.job,
+        .queues = self->queues.gpu_address,
+        .lanes = IN_MAILBOX(self, lanes),
+        .reports = IN_MAILBOX(self, reports),
+        .stop = IN_MAILBOX(self, stop),
+        .latencies = self->latencies.gpu_address,
+    };
+
+    for (unsigned i = 0; i < poster->config.lane_count; i++)
+        mailbox_of(self)->lanes[i] = poster->config.lanes[i].post;
+    if (!relay_start(self->relay, error))
+        return false;
+    if (kernel_launch(&self->kernel, poster->config.lane_count, self->block_threads, &arguments,
+                      self->stream, error))
+        return true;
+    relay_stop(self->relay);
+    return false;
+}
+
+static bool gpu_running(struct poster *poster)
+{
+    struct gpu_poster *self = (struct gpu_poster *)poster;
+    bool all_reported = true;
+
+    for (unsigned lane = 0; lane < poster->config.lane_count; lane++)
+        all_reported &= poster_outcome(poster, lane) != OUTCOME_RUNNING;
+    if (all_reported || clock_ns() < self->next_query_ns)
+        return !all_reported;
+    self->next_query_ns = clock_ns() + DRIVER_QUERY_INTERVAL_NS;
+    gpu_enter(poster->config.gpu);
+    return cuda.stream_query(self->stream) ==
+           CUDA_NOT_READY; /* a kernel that faults never reports */
+}
+
+static bool gpu_finish(struct poster *poster, struct error *error)
+{
+    struct gpu_poster *self = (struct gpu_poster *)poster;
+    struct gpu *gpu = poster->config.gpu;
+    uint64_t patience_ns = poster->silent ? POSTER_EXIT_PATIENCE_NS : SETUP_PATIENCE_NS;
+    bool ended = gpu_wait(gpu, self->stream, patience_ns, "running the posting kernel", error);
+
+    poster->stuck = !relay_stop(self->relay) || gpu->wedged;
+    if (!ended)
+        return false;
+    if (poster->stuck || poster->silent)
+        return fail(error, ERROR_TIMEOUT, "timed out: the %s stopped responding",
+                    poster->stuck ? "relay" : "posting kernel");
+    return !poster->latencies_ns ||
+           buffer_read(&self->latencies, 0, poster->latencies_ns,
+                       MAX(poster->reports[0].progress.completed, 1) * sizeof(uint64_t), error);
+}
+
+static const char *gpu_failure(struct poster *poster, unsigned lane)
+{
+    const char *refusal = relay_refusal(((struct gpu_poster *)poster)->relay, lane);
+
+    return refusal ? refusal : lane_failure(&poster->config.lanes[lane]);
+}
+
+static void gpu_destroy(struct poster *poster)
+{
+    struct gpu_poster *self = (struct gpu_poster *)poster;
+
+    relay_destroy(self->relay);
+    gpu_destroy_stream(poster->config.gpu, self->stream);
+    buffer_destroy(&self->latencies);
+    buffer_destroy(&self->queues);
+    buffer_destroy(&self->rings);
+    buffer_destroy(&self->mailbox);
+    free(poster->latencies_ns);
+    free(self);
+}
+
+static const struct poster_ops gpu_poster_ops = {
+    .start = gpu_start,
+    .running = gpu_running,
+    .finish = gpu_finish,
+    .failure = gpu_failure,
+    .destroy = gpu_destroy,
+};
+
+/* Blocks that had to take turns would not be queues that run at once. */
+static bool check_all_resident(const struct gpu_poster *self, struct error *error)
+{
+    const struct poster_config *config = &self->poster.config;
+    unsigned resident;
+
+    if (!kernel_resident_blocks(&self->kernel, self->block_threads, &resident, error))
+        return false;
+    if (config->lane_count <= resident)
+        return true;
+    error_set(error, ERROR_UNAVAILABLE, "GPU %d runs %u blocks of %u threads at once, not %u",
+              config->gpu->identity.index, resident, self->block_threads, config->lane_count);
+    return fail_with_fix(error, "use fewer --queues or --threads");
+}
+
+static bool choose_kernel(struct gpu_poster *self, struct error *error)
+{
+    static const char *const by_style[] = {
+        [STYLE_BATCH] = "post_batch",
+        [STYLE_PUT_WARP] = "post_put_warp",
+        [STYLE_PUT_THREAD] = "post_put_thread",
+    };
+    const struct poster_config *config = &self->poster.config;
+    bool streams = config->job.role == ROLE_STREAM;
+
+    self->block_threads = config->job.threads;
+    if (streams && config->style == STYLE_BATCH)
+        self->block_threads =
+            (unsigned)round_up(config->job.threads, POST_WARP_SIZE) + POST_HELPER_THREADS;
+    return kernel_find(config->gpu, MODULE_POST, streams ? by_style[config->style] : "post_latency",
+                       &self->kernel, error) &&
+           check_all_resident(self, error);
+}
+
+static bool create_memory(struct gpu_poster *self, struct error *error)
+{
+    struct poster *poster = &self->poster;
+    struct gpu *gpu = poster->config.gpu;
+
+    if (!buffer_create(&self->mailbox, MEMORY_HOST, gpu, sizeof(struct mailbox), error) ||
+        !buffer_create(&self->queues, MEMORY_GPU, gpu,
+                       (size_t)poster->config.lane_count * POST_QUEUE_BYTES, error))
+        return false;
+    poster->reports = mailbox_of(self)->reports;
+    poster->stop = &mailbox_of(self)->stop;
+    if (!poster_is_timed(&poster->config))
+        return true;
+    poster->latencies_ns = allocate(MAX_TIMED_MESSAGES, sizeof(uint64_t), error);
+    return poster->latencies_ns && buffer_create(&self->latencies, MEMORY_GPU, gpu,
+                                                 MAX_TIMED_MESSAGES * sizeof(uint64_t), error);
+}
+
+static struct post_ring ring_for_kernel(const struct ring *ring, const struct buffer *memory)
+{
+    uint64_t to_gpu = memory->gpu_address - memory->address;
+
+    return (struct post_ring){
+        .requests = address_of(ring->requests) + to_gpu,
+        .completions = address_of(ring->completions) + to_gpu,
+        .request_count = ring->entries,
+        .completion_count = ring->entries,
+        .queue_number = ring->queue_number,
+        .doorbell_kind = DOORBELL_WORD,
+        .doorbell = address_of(ring->doorbell) + to_gpu,
+    };
+}
+
+static bool create_relay(struct gpu_poster *self, struct error *error)
+{
+    const struct poster_config *config = &self->poster.config;
+    /* Two entries for each thread that there can be, as the put styles require. */
+    uint32_t entries =
+        (uint32_t)round_up_to_power_of_two(MAX(config->job.depth, 2 * POST_MAX_THREADS));
+    struct ring rings[MAX_LANES];
+
+    if (!buffer_create(&self->rings, MEMORY_HOST, config->gpu,
+                       config->lane_count * ring_bytes(entries), error))
+        return false;
+    for (unsigned i = 0; i < config->lane_count; i++) {
+        ring_init(&rings[i], self->rings.host + i * ring_bytes(entries), entries, i + 1);
+        mailbox_of(self)->rings[i] = ring_for_kernel(&rings[i], &self->rings);
+    }
+    self->relay = relay_create(
+        &(struct relay_config){
+            .lanes = config->lanes,
+            .rings = rings,
+            .count = config->lane_count,
+            .threads = config->relay_threads,
+            .operation = config->job.operation,
+            .depth = config->job.depth,
+        },
+        error);
+    return self->relay;
+}
+
+static bool describe_queues(struct gpu_poster *self, struct error *error)
+{
+    const struct poster_config *config = &self->poster.config;
+    struct post_describe_arguments arguments = {
+        .rings = IN_MAILBOX(self, rings),
+        .queues = self->queues.gpu_address,
+        .timer_step_ns = IN_MAILBOX(self, timer_step_ns),
+    };
+    struct kernel describe;
+
+    if (!kernel_find(config->gpu, MODULE_POST, "post_describe", &describe, error) ||
+        !kernel_launch(&describe, config->lane_count, 1, &arguments, self->stream, error) ||
+        !gpu_wait(config->gpu, self->stream, SETUP_PATIENCE_NS, "describing the queues", error))
+        return false;
+    self->poster.timer_step_ns = mailbox_of(self)->timer_step_ns;
+    return true;
+}
+
+struct poster *gpu_poster_create(const struct poster_config *config, struct error *error)
+{
+    struct gpu_poster *self = allocate(1, sizeof(*self), error);
+
+    if (!self)
+        return NULL;
+    self->poster = (struct poster){.ops = &gpu_poster_ops, .config = *config};
+    if (choose_kernel(self, error) && gpu_create_stream(config->gpu, &self->stream, error) &&
+        create_memory(self, error) && create_relay(self, error) && describe_queues(self, error))
+        return &self->poster;
+    gpu_destroy(&self->poster);
+    return NULL;
+}

@@ -1,0 +1,41 @@
+#include "rdma/request.h"
+
+#include <stddef.h>
+
+const char *const operation_names[] = {"write", "read", "send", "atomic", NULL};
+
+#define SEE_NIC_LOG "look for messages from the NIC's driver in dmesg, at both ends"
+
+static const struct syndrome_words known[] = {
+    [SYNDROME_LOCAL_LENGTH] = {"local length error: the message is longer than the port allows",
+                               "use a smaller --size"},
+    [SYNDROME_LOCAL_QUEUE] = {"local queue error: the request was malformed or not carried out",
+                              "look for Xid messages and NIC errors in dmesg"},
+    [SYNDROME_LOCAL_PROTECTION] = {"local protection error: the local key or address was refused",
+                                   "if --mem host works, check that ACS and the IOMMU let the NIC "
+                                   "reach the GPU"},
+    [SYNDROME_FLUSHED] = {"flushed: the queue had already failed", SEE_NIC_LOG},
+    [SYNDROME_WINDOW_BIND] = {"a memory window could not be bound", SEE_NIC_LOG},
+    [SYNDROME_BAD_RESPONSE] = {"the peer's NIC gave an unexpected response", SEE_NIC_LOG},
+    [SYNDROME_LOCAL_ACCESS] = {"local access error: the buffer may not be written", SEE_NIC_LOG},
+    [SYNDROME_REMOTE_INVALID] = {"the peer rejected the request as invalid",
+                                 "check that both NICs support the operation, at the same MTU"},
+    [SYNDROME_REMOTE_ACCESS] = {"remote access error: the remote key or address was refused",
+                                "check that the peer is still running and its buffer is as large"},
+    [SYNDROME_REMOTE_OPERATION] = {"remote operation error: the peer could not place the bytes",
+                                   "if --peer-mem host works, check ACS and the IOMMU there"},
+    [SYNDROME_RETRIES_EXCEEDED] = {"retries exceeded: the peer did not acknowledge",
+                                   "check that the peer is running, and the link, GID and MTU "
+                                   "between the two NICs",
+                                   true},
+    [SYNDROME_RECEIVER_NOT_READY] = {"retries exceeded: the peer had no receive posted",
+                                     "check that the peer is running and not starved of CPU", true},
+    [SYNDROME_REMOTE_ABORTED] = {"the peer aborted the operation", SEE_NIC_LOG, true},
+};
+
+struct syndrome_words syndrome_in_words(enum syndrome syndrome)
+{
+    if ((size_t)syndrome < sizeof(known) / sizeof(known[0]) && known[syndrome].meaning)
+        return known[syndrome];
+    return (struct syndrome_words){"an unknown error", SEE_NIC_LOG, false};
+}

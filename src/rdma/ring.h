@@ -1,0 +1,57 @@
+/*
+ * An mlx5 send queue and its completion queue in host memory, from the NIC's side: reading work
+ * requests, and writing completions. Request i and completion i are both entry (i mod entries).
+ */
+#pragma once
+
+#include "base/error.h"
+#include "rdma/request.h"
+
+#define RING_ENTRY_BYTES 64
+
+struct ring {
+    const uint8_t *requests;
+    uint8_t *completions;
+    const uint64_t *doorbell; /* how many requests have been posted */
+    uint32_t entries;         /* a power of two */
+    uint32_t queue_number;
+};
+
+/* What a queue's requests may do. */
+struct ring_rights {
+    enum operation operation;
+    struct region local, remote;
+};
+
+/* Why a request is refused. */
+struct refusal {
+    enum syndrome syndrome;
+    const char *reason;
+};
+
+/* A ring lays itself out in this much zeroed memory, aligned to a cache line. */
+size_t ring_bytes(uint32_t entries);
+void ring_init(struct ring *ring, uint8_t *memory, uint32_t entries, uint32_t queue_number);
+
+/*
+ * Marks every entry of a new completion queue as not yet written. GPUNetIO tests only the owner
+ * bit, so with that bit clear the first lap would read as a lap of successes.
+ */
+void ring_invalidate_completions(uint8_t *completions, uint32_t entries);
+
+/* Acquire ordering: the requests that it counts are then whole. */
+static inline uint64_t ring_posted(const struct ring *ring)
+{
+    return __atomic_load_n(ring->doorbell, __ATOMIC_ACQUIRE);
+}
+
+/*
+ * Decodes requests, checking each one's index, queue number, operation, keys and bounds. Returns
+ * how many passed; if fewer than `count`, *refusal is about the next.
+ */
+unsigned ring_read(const struct ring *ring, const struct ring_rights *rights, uint64_t first,
+                   unsigned count, struct request *requests, struct refusal *refusal);
+
+/* Writes the completions from `first` to before `end`: successes, if there is no syndrome. */
+void ring_complete(const struct ring *ring, enum operation operation, uint64_t first, uint64_t end,
+                   enum syndrome syndrome);

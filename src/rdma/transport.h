@@ -1,0 +1,106 @@
+/*
+ * What carries the bytes. The CPU poster calls a transport directly, and the relay calls it for a
+ * kernel. Every transport keeps these promises:
+ *
+ *  - A completion means that the bytes are placed at the destination.
+ *  - Completions are ordered within a queue, and after a failure nothing more completes on it.
+ *  - Requests are never merged or skipped.
+ *  - post and poll do not wait for the peer, allocate or lock.
+ *
+ * One thread at a time posts to and polls a queue, while another may call progress for it.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "gpu/buffer.h"
+#include "rdma/layout.h"
+#include "rdma/request.h"
+
+struct transport_config {
+    enum operation operation;
+    unsigned queues;
+    unsigned depth;         /* the caller never has more than this in flight on a queue */
+    bool posts, answers;    /* whether this end posts, and whether its peer does */
+    bool ordered;           /* a ping-pong: each message's last byte must be placed last */
+    struct layout layout;   /* the same at both ends */
+    uint64_t answer_offset; /* in the buffer, of the slots that queue 0's peer addresses */
+    struct gpu *gpu;        /* NULL if this process uses none */
+    uint64_t timeout_ns;
+};
+
+struct transport {
+    const struct transport_ops *ops;
+};
+
+/* The defaults that reach a transport's full speed. */
+struct transport_tuning {
+    unsigned queues;
+    unsigned depth;        /* for small messages */
+    uint64_t window_bytes; /* in flight on a queue, which lowers the depth for large ones */
+    unsigned batch;
+};
+
+struct transport_ops {
+    const char *name;
+    bool carries_bytes;
+    struct transport_tuning cpu_tuning, kernel_tuning;
+
+    /* Fails, saying why, for what the transport does not support. */
+    struct transport *(*open)(const struct transport_config *config, struct error *error);
+
+    /* Called once, with the end's only buffer. */
+    bool (*register_memory)(struct transport *self, const struct buffer *buffer,
+                            struct region *region, struct error *error);
+
+    /* Optional, as a pair: what the other end's connect needs, and connecting with it. */
+    json_t *(*export_connection)(struct transport *self);
+    bool (*connect)(struct transport *self, const json_t *peer, struct error *error);
+
+    /* A failure shows in poll. */
+    void (*post)(struct transport *self, unsigned queue, const struct request *requests,
+                 unsigned count);
+    struct completions (*poll)(struct transport *self, unsigned queue);
+
+    /* Optional: what more is known about the failure that poll gave, or "". */
+    const char *(*failure)(struct transport *self, unsigned queue);
+
+    /*
+     * Optional: the passive side's work, called in a loop by a thread for each queue. It may wait
+     * for a few milliseconds, and returns whether it did anything.
+     */
+    bool (*progress)(struct transport *self, unsigned queue);
+
+    /* Optional: makes calls in other threads return. Only close may follow. */
+    void (*abort)(struct transport *self);
+
+    /* Once it returns, the transport no longer touches the buffer. */
+    void (*close)(struct transport *self);
+};
+
+const struct transport_ops *transport_find(const char *name, struct error *error);
+
+/* One queue of a transport, with the memory that its requests may name. */
+struct lane {
+    struct transport *transport;
+    unsigned queue;
+    struct region local, remote;
+    struct post_lane post;
+};
+
+static inline void lane_post(const struct lane *lane, const struct request *requests,
+                             unsigned count)
+{
+    lane->transport->ops->post(lane->transport, lane->queue, requests, count);
+}
+
+static inline struct completions lane_poll(const struct lane *lane)
+{
+    return lane->transport->ops->poll(lane->transport, lane->queue);
+}
+
+const char *lane_failure(const struct lane *lane);
+void transport_abort(struct transport *transport);
+
+/* A register_memory for transports with no NIC to ask: the region gets two fresh keys. */
+bool transport_register_in_software(struct transport *self, const struct buffer *buffer,
+                                    struct region *region, struct error *error);

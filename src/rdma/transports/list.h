@@ -1,0 +1,7 @@
+/* Every transport. */
+#pragma once
+
+#include "rdma/transport.h"
+
+extern const struct transport_ops local_transport;
+extern const struct transport_ops null_transport;

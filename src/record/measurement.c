@@ -1,0 +1,77 @@
+#include "record/measurement.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+const char *const status_names[] = {"ok", "skipped", "failed", "interrupted", NULL};
+const char *const verified_names[] = {"none", "final-state", "all", "failed", NULL};
+const char *const latency_kind_names[] = {"none", "completion", "round-trip", "load", NULL};
+
+bool measurement_add_sample(struct measurement *measurement, const struct sample *sample,
+                            struct error *error)
+{
+    struct sample *samples =
+        reallocarray(measurement->samples, measurement->sample_count + 1, sizeof(*samples));
+
+    if (!samples)
+        return fail_errno(error, ERROR_UNAVAILABLE, "storing a sample");
+    samples[measurement->sample_count++] = *sample;
+    measurement->samples = samples;
+    return true;
+}
+
+void measurement_note(struct measurement *measurement, const char *format, ...)
+{
+    char text[1536];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+
+    json_auto_t *note = json_text(text);
+    for (size_t i = 0; i < json_array_size(measurement->notes); i++)
+        if (json_equal(json_array_get(measurement->notes, i), note))
+            return;
+    json_array_append(measurement->notes, note);
+}
+
+void measurement_skip(struct measurement *measurement, const struct error *reason)
+{
+    measurement->status = STATUS_SKIPPED;
+    measurement->reason = *reason;
+}
+
+static void withdraw_figures(struct measurement *measurement)
+{
+    const struct spread none = {0};
+
+    measurement->bytes_per_second = measurement->ops_per_second = none;
+    measurement->directions[0] = measurement->directions[1] = none;
+    measurement->latency.count = 0;
+}
+
+void measurement_fail(struct measurement *measurement, const struct error *reason)
+{
+    measurement->status = reason->kind == ERROR_INTERRUPTED ? STATUS_INTERRUPTED : STATUS_FAILED;
+    measurement->reason = *reason;
+    if (reason->kind == ERROR_WRONG_BYTES) {
+        measurement->verified = VERIFIED_FAILED;
+        withdraw_figures(measurement);
+    }
+}
+
+bool measurement_has_figure(const struct measurement *measurement)
+{
+    return measurement->bytes_per_second.median > 0 || measurement->latency.count > 0;
+}
+
+void measurement_free(struct measurement *measurement)
+{
+    json_decref(measurement->params);
+    json_decref(measurement->notes);
+    json_decref(measurement->latency.histogram);
+    free(measurement->samples);
+    free(measurement);
+}

@@ -1,0 +1,92 @@
+/* One figure: what was measured, between where, how, and every sample behind it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/stats.h"
+#include "record/fact.h"
+
+enum status {
+    STATUS_OK,
+    STATUS_SKIPPED,
+    STATUS_FAILED,
+    STATUS_INTERRUPTED,
+};
+
+enum verified {
+    VERIFIED_NONE,
+    VERIFIED_FINAL_STATE, /* checked at the end, so a later write could hide a lost one */
+    VERIFIED_ALL,         /* each write went to a poisoned slot and was checked before reuse */
+    VERIFIED_FAILED,
+};
+
+enum latency_kind {
+    LATENCY_NONE, /* a bandwidth figure */
+    LATENCY_COMPLETION,
+    LATENCY_ROUND_TRIP,
+    LATENCY_LOAD,
+};
+
+/* The names that the record uses, by value, each list ending in NULL. */
+extern const char *const status_names[];
+extern const char *const verified_names[];
+extern const char *const latency_kind_names[];
+
+#define PCI_ADDRESS_SIZE 20
+#define NIC_NAME_SIZE 64
+#define MAX_NICS 8
+
+/* One end of a path. */
+struct place {
+    char machine[MACHINE_NAME_SIZE];
+    char memory[8];             /* "gpu" or "host" */
+    char gpu[PCI_ADDRESS_SIZE]; /* empty when no GPU takes part at this end */
+    char nics[MAX_NICS][NIC_NAME_SIZE];
+    unsigned nic_count;
+};
+
+struct sample {
+    double start;   /* since the first sample began */
+    double seconds; /* timed work only */
+    uint64_t bytes, ops;
+    uint64_t reverse_bytes; /* the part of `bytes` that went the other way in a two-way test */
+};
+
+struct latency {
+    enum latency_kind kind;
+    uint64_t count;
+    double resolution, min, p50, p99, p999, max;
+    json_t *histogram;
+};
+
+struct measurement {
+    struct measurement *next;
+    unsigned id;
+    char test[32];
+    enum status status;
+    struct error reason; /* why the status is not STATUS_OK */
+    struct place from, to;
+    json_t *params; /* every resolved setting */
+    json_t *notes;  /* sentences: defaults that were passed over, and limits of the figure */
+    struct sample *samples;
+    size_t sample_count;
+    bool two_way;
+    /* A median of zero means that there is no such figure. */
+    struct spread bytes_per_second, ops_per_second, directions[2];
+    struct latency latency;
+    enum verified verified;
+};
+
+bool measurement_add_sample(struct measurement *measurement, const struct sample *sample,
+                            struct error *error);
+
+/* Adds a note unless it is there already. */
+void measurement_note(struct measurement *measurement, const char *format, ...) PRINTF_LIKE(2, 3);
+
+void measurement_skip(struct measurement *measurement, const struct error *reason);
+
+/* Samples taken so far stay. Wrong bytes withdraw the figures, which then mean nothing. */
+void measurement_fail(struct measurement *measurement, const struct error *reason);
+
+bool measurement_has_figure(const struct measurement *measurement);
+
+void measurement_free(struct measurement *measurement);

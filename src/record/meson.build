@@ -1,0 +1,6 @@
+sources += files(
+  'fact.c',
+  'measurement.c',
+  'record.c',
+  'to_json.c',
+)

@@ -1,0 +1,52 @@
+/* The record: all that a run learned. Collectors add to it, and every output is made from it. */
+#pragma once
+
+#include <time.h>
+
+#include "record/fact.h"
+#include "record/measurement.h"
+
+#define RECORD_FORMAT 1
+
+enum severity {
+    SEVERITY_FAULT,    /* established */
+    SEVERITY_SUSPECT,  /* `next_step` says what would settle it */
+    SEVERITY_HARMLESS, /* looks wrong, and is not */
+};
+
+/* By severity, ending in NULL. */
+extern const char *const severity_names[];
+
+struct finding {
+    struct finding *next;
+    char id[48];
+    enum severity severity;
+    char summary[320];
+    json_t *subjects;     /* strings */
+    json_t *measurements; /* their ids */
+    json_t *evidence;     /* objects with a source and a text */
+    char fix[512];
+    char next_step[320];
+};
+
+struct record {
+    time_t started;
+    json_t *command;
+    struct fact *facts;
+    struct measurement *measurements;
+    struct finding *findings;
+};
+
+void record_init(struct record *record, int argc, char *const *argv);
+void record_free(struct record *record);
+
+/* These append an empty entry, which the record owns. */
+struct measurement *record_add_measurement(struct record *record, const char *test,
+                                           struct error *error);
+struct finding *record_add_finding(struct record *record, const char *id, enum severity severity,
+                                   struct error *error);
+
+/* Cites a measurement, and what it showed, as evidence. */
+void finding_cite(struct finding *finding, const struct measurement *measurement, const char *seen);
+
+bool record_has_figure(const struct record *record);

@@ -1,0 +1,169 @@
+#include "record/to_json.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "config.h"
+
+static void set_unless_empty(json_t *object, const char *name, json_t *array)
+{
+    if (json_array_size(array) > 0)
+        json_object_set(object, name, array);
+}
+
+static json_t *fact_to_json(const struct fact *fact)
+{
+    json_t *object = json_object();
+
+    json_set_text(object, "machine", fact->subject.machine);
+    json_set_text(object, "subject", fact->subject.name);
+    json_set_text(object, "key", fact_key_names[fact->key]);
+    json_object_set(object, "value", fact->value);
+    if (fact->count > 1)
+        json_set_count(object, "count", fact->count);
+    set_unless_empty(object, "evidence", fact->evidence);
+    return object;
+}
+
+static json_t *place_to_json(const struct place *place)
+{
+    json_t *object = json_object();
+    json_t *nics = json_array();
+
+    json_set_text(object, "machine", place->machine);
+    json_set_text(object, "memory", place->memory);
+    json_set_text(object, "gpu", place->gpu);
+    for (unsigned i = 0; i < place->nic_count; i++)
+        json_array_append_new(nics, json_text(place->nics[i]));
+    json_object_set_new(object, "nics", nics);
+    return object;
+}
+
+static json_t *samples_to_json(const struct measurement *measurement)
+{
+    json_t *array = json_array();
+
+    for (size_t i = 0; i < measurement->sample_count; i++) {
+        const struct sample *sample = &measurement->samples[i];
+        json_t *object =
+            json_pack("{s:f, s:f}", "start", sample->start, "seconds", sample->seconds);
+        json_set_count(object, "bytes", sample->bytes);
+        json_set_count(object, "ops", sample->ops);
+        if (measurement->two_way)
+            json_set_count(object, "reverse_bytes", sample->reverse_bytes);
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
+static void set_spread(json_t *object, const char *name, const struct spread *spread)
+{
+    if (spread->median > 0)
+        json_object_set_new(object, name,
+                            json_pack("{s:f, s:f, s:f}", "median", spread->median, "min",
+                                      spread->min, "max", spread->max));
+}
+
+static json_t *directions_to_json(const struct measurement *measurement)
+{
+    static const char *const names[] = {"forward", "reverse"};
+    json_t *array = json_array();
+
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        json_t *object = json_pack("{s:s}", "direction", names[i]);
+        set_spread(object, "bytes_per_second", &measurement->directions[i]);
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
+static json_t *latency_to_json(const struct latency *latency)
+{
+    return json_pack("{s:s, s:o, s:f, s:f, s:f, s:f, s:f, s:f, s:O*}", "kind",
+                     latency_kind_names[latency->kind], "count", json_count(latency->count),
+                     "resolution", latency->resolution, "min", latency->min, "p50", latency->p50,
+                     "p99", latency->p99, "p999", latency->p999, "max", latency->max, "histogram",
+                     latency->histogram);
+}
+
+static void set_figures(json_t *object, const struct measurement *measurement)
+{
+    json_object_set_new(object, "samples", samples_to_json(measurement));
+    set_spread(object, "bytes_per_second", &measurement->bytes_per_second);
+    set_spread(object, "ops_per_second", &measurement->ops_per_second);
+    if (measurement->two_way && measurement_has_figure(measurement))
+        json_object_set_new(object, "directions", directions_to_json(measurement));
+    if (measurement->latency.count > 0)
+        json_object_set_new(object, "latency_seconds", latency_to_json(&measurement->latency));
+    json_set_text(object, "verified", verified_names[measurement->verified]);
+}
+
+json_t *measurement_to_json(const struct measurement *measurement)
+{
+    json_t *object = json_object();
+
+    json_set_count(object, "id", measurement->id);
+    json_set_text(object, "tool", "gpupath");
+    json_set_text(object, "test", measurement->test);
+    json_set_text(object, "status", status_names[measurement->status]);
+    if (measurement->status != STATUS_OK) {
+        json_set_text(object, "cause", error_kind_names[measurement->reason.kind]);
+        json_set_text(object, "reason", measurement->reason.message);
+        json_set_text(object, "fix", measurement->reason.fix);
+    }
+    json_object_set_new(object, "from", place_to_json(&measurement->from));
+    json_object_set_new(object, "to", place_to_json(&measurement->to));
+    json_object_set(object, "params", measurement->params);
+    set_unless_empty(object, "notes", measurement->notes);
+    set_figures(object, measurement);
+    return object;
+}
+
+static json_t *finding_to_json(const struct finding *finding)
+{
+    json_t *object = json_object();
+
+    json_set_text(object, "id", finding->id);
+    json_set_text(object, "severity", severity_names[finding->severity]);
+    json_set_text(object, "summary", finding->summary);
+    json_object_set(object, "subjects", finding->subjects);
+    json_object_set(object, "measurements", finding->measurements);
+    json_object_set(object, "evidence", finding->evidence);
+    json_set_text(object, "fix", finding->fix);
+    json_set_text(object, "next", finding->next_step);
+    return object;
+}
+
+static json_t *record_to_json(const struct record *record)
+{
+    json_t *facts = json_array();
+    json_t *measurements = json_array();
+    json_t *findings = json_array();
+    char started[32];
+    struct tm utc;
+
+    strftime(started, sizeof(started), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&record->started, &utc));
+    for (const struct fact *each = record->facts; each; each = each->next)
+        json_array_append_new(facts, fact_to_json(each));
+    for (const struct measurement *each = record->measurements; each; each = each->next)
+        json_array_append_new(measurements, measurement_to_json(each));
+    for (const struct finding *each = record->findings; each; each = each->next)
+        json_array_append_new(findings, finding_to_json(each));
+    return json_pack("{s:i, s:s, s:s, s:O, s:o, s:o, s:o}", "format", RECORD_FORMAT, "version",
+                     GPUPATH_VERSION, "started", started, "command", record->command, "facts",
+                     facts, "measurements", measurements, "findings", findings);
+}
+
+char *record_to_json_text(const struct record *record, struct error *error)
+{
+    json_auto_t *document = record_to_json(record);
+    char *body = json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(12) | JSON_ENSURE_ASCII);
+    char *text;
+
+    if (!body || asprintf(&text, "%s\n", body) < 0) {
+        error_set(error, ERROR_UNAVAILABLE, "out of memory while writing the record");
+        text = NULL;
+    }
+    free(body);
+    return text;
+}

@@ -1,0 +1,9 @@
+/* The record's JSON form. docs/record.md describes it. */
+#pragma once
+
+#include "record/record.h"
+
+json_t *measurement_to_json(const struct measurement *measurement);
+
+/* The whole document, ending in a newline. The caller frees it. */
+char *record_to_json_text(const struct record *record, struct error *error);

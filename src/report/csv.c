@@ -1,0 +1,102 @@
+#include "report/csv.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "record/to_json.h"
+#include "report/printable.h"
+
+/* Scripts may count on the order, so new columns go at the end. */
+static const struct {
+    const char *title;
+    const char *path; /* within the measurement's JSON */
+} columns[] = {
+    {"id", "id"},
+    {"test", "test"},
+    {"status", "status"},
+    {"from_machine", "from.machine"},
+    {"from_memory", "from.memory"},
+    {"from_gpu", "from.gpu"},
+    {"to_machine", "to.machine"},
+    {"to_memory", "to.memory"},
+    {"to_gpu", "to.gpu"},
+    {"post", "params.post"},
+    {"via", "params.via"},
+    {"style", "params.style"},
+    {"size", "params.size"},
+    {"queues", "params.queues"},
+    {"depth", "params.depth"},
+    {"batch", "params.batch"},
+    {"threads", "params.threads"},
+    {"relay_threads", "params.relay_threads"},
+    {"bytes_per_second", "bytes_per_second.median"},
+    {"bytes_per_second_min", "bytes_per_second.min"},
+    {"bytes_per_second_max", "bytes_per_second.max"},
+    {"ops_per_second", "ops_per_second.median"},
+    {"ops_per_second_min", "ops_per_second.min"},
+    {"ops_per_second_max", "ops_per_second.max"},
+    {"latency_kind", "params.latency"},
+    {"latency_count", "latency_seconds.count"},
+    {"latency_resolution", "latency_seconds.resolution"},
+    {"latency_min", "latency_seconds.min"},
+    {"latency_p50", "latency_seconds.p50"},
+    {"latency_p99", "latency_seconds.p99"},
+    {"latency_p999", "latency_seconds.p999"},
+    {"latency_max", "latency_seconds.max"},
+    {"verified", "verified"},
+    {"reason", "reason"},
+};
+
+static const json_t *follow(const json_t *value, const char *path)
+{
+    char steps[64];
+
+    TEXT_SET(steps, "%s", path);
+    for (char *rest = steps; rest;)
+        value = json_object_get(value, strsep(&rest, "."));
+    return value;
+}
+
+static void write_text(const char *text, FILE *out)
+{
+    bool is_formula = *text && strchr("=+-@", *text); /* to a spreadsheet */
+    bool quoted = is_formula || strpbrk(text, ",\";");
+
+    fprintf(out, "%s%s", quoted ? "\"" : "", is_formula ? "'" : "");
+    while (*text) {
+        const char *at = text;
+        char character[8];
+        text_next_character(&text);
+        TEXT_SET(character, "%.*s%s", (int)(text - at), at, *at == '"' ? "\"" : "");
+        print_safely(out, character, true);
+    }
+    fputs(quoted ? "\"" : "", out);
+}
+
+static void write_value(const json_t *value, FILE *out)
+{
+    if (json_is_string(value))
+        write_text(json_string_value(value), out);
+    else if (json_is_integer(value))
+        fprintf(out, "%lld", json_integer_value(value));
+    else if (json_is_real(value))
+        fprintf(out, "%.12g", json_real_value(value));
+}
+
+static char separator_after(size_t column)
+{
+    return column + 1 < ARRAY_SIZE(columns) ? ',' : '\n';
+}
+
+void csv_write(const struct record *record, FILE *out)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+        fprintf(out, "%s%c", columns[i].title, separator_after(i));
+    for (const struct measurement *each = record->measurements; each; each = each->next) {
+        json_auto_t *measurement = measurement_to_json(each);
+        for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
+            write_value(follow(measurement, columns[i].path), out);
+            fputc(separator_after(i), out);
+        }
+    }
+}

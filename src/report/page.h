@@ -1,0 +1,25 @@
+/* A report for people. One composition serves every format that has headings and tables. */
+#pragma once
+
+#include "report/report.h"
+#include "report/table.h"
+
+struct page {
+    const struct page_ops *ops;
+    FILE *out;
+    struct report_style style;
+    bool started, after_table; /* for spacing */
+};
+
+/* All text that these receive is untrusted, and each format escapes it. */
+struct page_ops {
+    void (*heading)(struct page *page, const char *text);
+    void (*paragraph)(struct page *page, const char *text);
+    void (*table)(struct page *page, const struct table *table);
+    void (*finding)(struct page *page, const struct finding *finding);
+};
+
+extern const struct page_ops text_page;
+extern const struct page_ops markdown_page;
+
+void page_compose(struct page *page, const struct record *record);

@@ -1,0 +1,79 @@
+#include "report/path_name.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+static bool goes_via(const struct measurement *measurement, const char *via)
+{
+    return strcmp(json_get_text(measurement->params, "via"), via) == 0;
+}
+
+bool path_carries_bytes(const struct measurement *measurement)
+{
+    return !goes_via(measurement, "null");
+}
+
+bool path_is_network(const struct measurement *measurement)
+{
+    return !goes_via(measurement, "") && !goes_via(measurement, "local") &&
+           path_carries_bytes(measurement);
+}
+
+bool path_name_tells(const char *param)
+{
+    static const char *const params[] = {"post", "via", "latency", NULL};
+
+    return text_index(params, param) >= 0;
+}
+
+static void append_place(struct path_name *name, const struct record *record,
+                         const struct place *place, bool with_machine)
+{
+    struct subject gpu;
+
+    if (with_machine && *place->machine)
+        TEXT_APPEND(name->text, "%s ", place->machine);
+    TEXT_SET(gpu.machine, "%s", place->machine);
+    TEXT_SET(gpu.name, "gpu/%s", place->gpu);
+
+    const json_t *index = facts_find(record->facts, &gpu, FACT_GPU_INDEX);
+    if (strcmp(place->memory, "gpu") != 0)
+        TEXT_APPEND(name->text, "%s", place->memory);
+    else if (index)
+        TEXT_APPEND(name->text, "GPU %lld", json_integer_value(index));
+    else
+        TEXT_APPEND(name->text, "GPU%s%s", *place->gpu ? " " : "", place->gpu);
+}
+
+static void append_route(struct path_name *name, const struct measurement *measurement)
+{
+    const char *post = json_get_text(measurement->params, "post");
+    const char *via = json_get_text(measurement->params, "via");
+
+    if (*post)
+        TEXT_APPEND(name->text, " · %s posts", strcmp(post, "gpu") == 0 ? "kernel" : "CPU");
+    if (*via)
+        TEXT_APPEND(name->text, " · via %s", via);
+    if (*via && !path_is_network(measurement))
+        TEXT_APPEND(name->text, ": no NIC involved");
+    if (!path_carries_bytes(measurement))
+        TEXT_APPEND(name->text, ", no bytes moved");
+}
+
+struct path_name path_name_of(const struct record *record, const struct measurement *measurement)
+{
+    bool apart = strcmp(measurement->from.machine, measurement->to.machine) != 0;
+    bool both_ways = measurement->two_way || measurement->latency.kind == LATENCY_ROUND_TRIP;
+    struct path_name name;
+
+    TEXT_SET(name.text, "%s", measurement->test);
+    if (measurement->latency.kind != LATENCY_NONE)
+        TEXT_APPEND(name.text, " %s latency", latency_kind_names[measurement->latency.kind]);
+    TEXT_APPEND(name.text, " · ");
+    append_place(&name, record, &measurement->from, apart);
+    TEXT_APPEND(name.text, both_ways ? " ↔ " : " → ");
+    append_place(&name, record, &measurement->to, apart);
+    append_route(&name, measurement);
+    return name;
+}

@@ -1,0 +1,11 @@
+/* A run of measurements of one path, under one heading and in one table. */
+#pragma once
+
+#include "report/page.h"
+
+/* Passes over those that have nothing to show: their failure is told as an error or a finding. */
+const struct measurement *section_first(const struct measurement *measurements);
+
+/* Writes the section that begins at `first`, and returns the measurement after it. */
+const struct measurement *section_write(struct page *page, const struct record *record,
+                                        const struct measurement *first);
