@@ -40,7 +40,7 @@ double median_uncertainty(double *values, size_t count)
 /* How many low bits of a value are dropped when `bits` are kept after its leading one. */
 static unsigned dropped_bits(uint64_t value, unsigned bits)
 {
-    unsigned leading = 63 - (unsigned)__builtin_clzll(value | 1);
+    unsigned leading = 63 - ((unsigned)__builtin_clzll(value | 1) & 63);
 
     return leading > bits ? leading - bits : 0;
 }

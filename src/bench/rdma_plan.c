@@ -48,7 +48,7 @@ static void shape_window(const struct rdma_choices *choices, const struct transp
 static void shape_kernel(const struct rdma_choices *choices, struct end_config *end)
 {
     const struct transport_tuning *tuning = &end->via->kernel_tuning;
-    unsigned queues = MIN(tuning->queues, 2 * spare_cpus());
+    unsigned queues = MIN(tuning->queues, spare_cpus());
 
     if (rdma_chose_put(choices)) {
         queues = 1;

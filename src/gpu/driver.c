@@ -1,7 +1,6 @@
 #include "gpu/driver.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 
 #include "base/library.h"
 
@@ -94,7 +93,7 @@ cuda_status cuda_copy_batch(uint64_t *to, uint64_t *from, size_t *sizes, size_t 
 {
     struct cuda_copy_attributes attributes = {
         .source_access_order = CUDA_ACCESS_IN_STREAM_ORDER,
-        .flags = getenv("X_NOOVERLAP") ? 0 : CUDA_COPY_BESIDE_KERNELS,
+        .flags = CUDA_COPY_BESIDE_KERNELS,
     };
     size_t first_copy = 0;
     size_t failed_copy;

@@ -106,11 +106,11 @@ static bool explain_error_completion(struct poster *poster, unsigned lane, uint6
     struct syndrome_words words = syndrome_in_words(report->syndrome);
     const char *detail = poster->ops->failure(poster, lane);
 
-    error_set(error, words.peer_lost ? ERROR_UNAVAILABLE : ERROR_COMPLETION,
-              "the %s got an error completion for request %" PRIu64
-              " on queue %u: %s (syndrome 0x%02x",
-              poster->config.kind == POSTER_GPU ? "kernel" : "CPU", request, lane, words.meaning,
-              report->syndrome);
+    error_set(
+        error, syndrome_means_peer_lost(report->syndrome) ? ERROR_UNAVAILABLE : ERROR_COMPLETION,
+        "the %s got an error completion for request %" PRIu64 " on queue %u: %s (syndrome 0x%02x",
+        poster->config.kind == POSTER_GPU ? "kernel" : "CPU", request, lane, words.meaning,
+        report->syndrome);
     if (report->vendor_syndrome)
         TEXT_APPEND(error->message, ", vendor 0x%02x", report->vendor_syndrome);
     TEXT_APPEND(error->message, ")%s%s", *detail ? "; " : "", detail);

@@ -26,16 +26,21 @@ static const struct syndrome_words known[] = {
                                    "if --peer-mem host works, check ACS and the IOMMU there"},
     [SYNDROME_RETRIES_EXCEEDED] = {"retries exceeded: the peer did not acknowledge",
                                    "check that the peer is running, and the link, GID and MTU "
-                                   "between the two NICs",
-                                   true},
+                                   "between the two NICs"},
     [SYNDROME_RECEIVER_NOT_READY] = {"retries exceeded: the peer had no receive posted",
-                                     "check that the peer is running and not starved of CPU", true},
-    [SYNDROME_REMOTE_ABORTED] = {"the peer aborted the operation", SEE_NIC_LOG, true},
+                                     "check that the peer is running and not starved of CPU"},
+    [SYNDROME_REMOTE_ABORTED] = {"the peer aborted the operation", SEE_NIC_LOG},
 };
 
 struct syndrome_words syndrome_in_words(enum syndrome syndrome)
 {
     if ((size_t)syndrome < sizeof(known) / sizeof(known[0]) && known[syndrome].meaning)
         return known[syndrome];
-    return (struct syndrome_words){"an unknown error", SEE_NIC_LOG, false};
+    return (struct syndrome_words){"an unknown error", SEE_NIC_LOG};
+}
+
+bool syndrome_means_peer_lost(enum syndrome syndrome)
+{
+    return syndrome == SYNDROME_RETRIES_EXCEEDED || syndrome == SYNDROME_RECEIVER_NOT_READY ||
+           syndrome == SYNDROME_REMOTE_ABORTED;
 }

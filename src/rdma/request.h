@@ -51,10 +51,12 @@ enum syndrome {
 struct syndrome_words {
     const char *meaning;
     const char *fix;
-    bool peer_lost; /* the peer could not be reached, as opposed to a request being refused */
 };
 
 struct syndrome_words syndrome_in_words(enum syndrome syndrome);
+
+/* Whether the peer could not be reached, as opposed to a request being refused. */
+bool syndrome_means_peer_lost(enum syndrome syndrome);
 
 /* How far a queue has come. Completions are ordered, so a count says which have completed. */
 struct completions {

@@ -2,8 +2,9 @@
 
 #include <endian.h>
 #include <infiniband/mlx5dv.h>
-#include <stdlib.h>
 
+#define PREFETCH_DISTANCE 64
+#define PREFETCH_LEVEL 2
 #define DOORBELL_BYTES ((size_t)2 * CACHE_LINE)
 
 /* One entry of the send queue. Every field is big-endian. */
@@ -110,11 +111,13 @@ static inline struct refusal check_memory(const struct request *request,
     return (struct refusal){SYNDROME_NONE, NULL};
 }
 
-unsigned x_ahead, x_flush;
-__attribute__((constructor)) static void x_init(void)
+/*
+ * The GPU has just written these entries, so each is a cache miss. They are fetched into the second
+ * level, which can have three times as many misses under way as the first.
+ */
+static inline void prefetch(const struct entry *entry)
 {
-    x_ahead = getenv("X_AHEAD") ? (unsigned)atoi(getenv("X_AHEAD")) : 32;
-    x_flush = getenv("X_FLUSH") ? (unsigned)atoi(getenv("X_FLUSH")) : 0;
+    __builtin_prefetch(entry, 0, PREFETCH_LEVEL);
 }
 
 unsigned ring_read(const struct ring *ring, const struct ring_rights *rights, uint64_t first,
@@ -125,21 +128,12 @@ unsigned ring_read(const struct ring *ring, const struct ring_rights *rights, ui
     const struct ring_rights allowed = *rights;
     const struct entry *entries = (const struct entry *)own.requests;
     const uint64_t mask = own.entries - 1;
-    const unsigned ahead = x_ahead, flush = x_flush;
+    const uint64_t posted = ring_posted(ring);
 
-    for (unsigned i = 0; i < MIN(count, ahead); i++)
-        if (flush == 1)
-            __builtin_prefetch(&entries[(first + i) & mask], 0, 0);
-        else
-            __builtin_prefetch(&entries[(first + i) & mask]);
     for (unsigned i = 0; i < count; i++) {
         const struct entry *entry = &entries[(first + i) & mask];
-        if (i + ahead < count) {
-            if (flush == 1)
-                __builtin_prefetch(&entries[(first + i + ahead) & mask], 0, 0);
-            else
-                __builtin_prefetch(&entries[(first + i + ahead) & mask]);
-        }
+        if (first + i + PREFETCH_DISTANCE < posted)
+            prefetch(&entries[(first + i + PREFETCH_DISTANCE) & mask]);
 
         const struct request request = decode(entry, allowed.operation);
         const char *malformed =
@@ -152,12 +146,6 @@ unsigned ring_read(const struct ring *ring, const struct ring_rights *rights, ui
         }
         requests[i] = request;
     }
-    if (flush == 2)
-        for (unsigned i = 0; i < count; i++)
-            __asm__ volatile("clflushopt %0" ::"m"(entries[(first + i) & mask]));
-    if (flush == 3)
-        for (unsigned i = 0; i < count; i++)
-            __asm__ volatile("cldemote %0" ::"m"(entries[(first + i) & mask]));
     return count;
 }
 

@@ -13,9 +13,10 @@ struct section {
     struct page *page;
 };
 
-#define FOR_EACH_IN(section, each)                                                                 \
-    for (const struct measurement *each = (section)->first; (each) != (section)->end;              \
-         (each) = (each)->next)
+/* Declares `each`. */
+#define FOR_EACH_IN(section)                                                                       \
+    for (const struct measurement *each = (section)->first; each != (section)->end;                \
+         each = each->next)
 
 static bool is_shown(const struct measurement *measurement)
 {
@@ -33,7 +34,7 @@ static bool varies(const struct section *section, const char *param)
 {
     const json_t *value = json_object_get(section->first->params, param);
 
-    FOR_EACH_IN (section, each)
+    FOR_EACH_IN (section)
         if (!json_equal(json_object_get(each->params, param), value))
             return true;
     return false;
@@ -166,7 +167,7 @@ static void write_figures(const struct section *section)
 {
     struct table table = {0};
 
-    FOR_EACH_IN (section, each) {
+    FOR_EACH_IN (section) {
         if (!measurement_has_figure(each))
             continue;
         table_add_row(&table);
@@ -222,7 +223,7 @@ static void write_notes(const struct section *section)
     json_auto_t *written = json_object();
     char text[sizeof(struct error) + 32];
 
-    FOR_EACH_IN (section, each) {
+    FOR_EACH_IN (section) {
         if (each->latency.count > 0)
             TEXT_SET(text, "Timed: %s. The timer's resolution is %s.",
                      what_is_timed[each->latency.kind],
@@ -241,7 +242,7 @@ const struct measurement *section_write(struct page *page, const struct record *
                                         const struct measurement *first)
 {
     const struct path_name name = path_name_of(record, first);
-    struct section section = {.first = first, .end = first, .page = page};
+    struct section section = {.first = first, .end = first->next, .page = page};
 
     while (section.end && is_shown(section.end) &&
            strcmp(path_name_of(record, section.end).text, name.text) == 0)
@@ -251,7 +252,7 @@ const struct measurement *section_write(struct page *page, const struct record *
     if (measurement_has_figure(first))
         write_shared_settings(&section);
     write_figures(&section);
-    FOR_EACH_IN (&section, each)
+    FOR_EACH_IN (&section)
         write_timeline(&section, each);
     write_notes(&section);
     return section.end;

@@ -44,7 +44,7 @@ const struct transport_ops null_transport = {
     .name = "null",
     .carries_bytes = false,
     .cpu_tuning = {.queues = 1, .depth = 1024, .window_bytes = UINT64_MAX, .batch = 256},
-    .kernel_tuning = {.queues = 16, .depth = 8192, .window_bytes = UINT64_MAX, .batch = 1024},
+    .kernel_tuning = {.queues = 12, .depth = 8192, .window_bytes = UINT64_MAX, .batch = 1024},
     .open = null_open,
     .register_memory = transport_register_in_software,
     .post = null_post,
