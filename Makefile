@@ -2,7 +2,7 @@
 
 BUILD ?= build
 MESON_ARGS ?=
-PYTEST = scripts/pytest --build $(BUILD) $(PYTEST_ARGS)
+PYTEST = scripts/pytest --build=$(BUILD) $(PYTEST_ARGS)
 
 .PHONY: all run test test-gpu lint format clean
 

@@ -1,0 +1,74 @@
+"""Options, and the fixtures that all tests share."""
+
+import functools
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, Program
+
+# In a process of its own, so that pytest never holds the driver while it forks.
+GPU_PROBE = """
+import ctypes
+cuda, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
+assert cuda.cuInit(0) == 0 and cuda.cuDeviceGetCount(ctypes.byref(count)) == 0 and count.value
+"""
+
+
+def pytest_addoption(parser):
+    parser.addoption("--build", metavar="DIR", default=ROOT / "build",
+                     help="the build folder to test (default: build)")
+    parser.addoption("--require-gpu", action="store_true",
+                     help="fail, instead of skipping, where a GPU or the kernels are missing")
+
+
+@functools.cache
+def has_gpu():
+    probe = subprocess.run([sys.executable, "-c", GPU_PROBE], capture_output=True, timeout=120)
+    return probe.returncode == 0
+
+
+def skip_unless_required(config, reason):
+    if config.getoption("require_gpu"):
+        pytest.exit(f"--require-gpu: {reason}", returncode=1)
+    pytest.skip(reason)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_gpu():
+        skip_unless_required(item.config, "needs an NVIDIA GPU")
+
+
+@pytest.fixture(scope="session")
+def build(pytestconfig):
+    """The build folder."""
+    return Path(pytestconfig.getoption("build")).resolve()
+
+
+@pytest.fixture
+def program(build, request):
+    """Finds a program by its path in the build folder. Only a test marked gpu sees a real GPU."""
+    def find(name):
+        assert (build / name).exists(), f"{build / name} is not built: run make test"
+        hidden = {} if request.node.get_closest_marker("gpu") else {"CUDA_VISIBLE_DEVICES": ""}
+        return Program(build / name, hidden)
+    return find
+
+
+@pytest.fixture
+def gpupath(program):
+    return program("gpupath")
+
+
+@pytest.fixture(scope="session")
+def version_text(build):
+    return Program(build / "gpupath").run("--version").expect(0).stdout
+
+
+@pytest.fixture
+def posting_kernels(version_text, pytestconfig):
+    """Skips the test in a build that left the posting kernels out."""
+    if "GPUNetIO headers of" not in version_text:
+        skip_unless_required(pytestconfig, "built without the posting kernels")
