@@ -72,3 +72,17 @@ def posting_kernels(version_text, pytestconfig):
     """Skips the test in a build that left the posting kernels out."""
     if "GPUNetIO headers of" not in version_text:
         skip_unless_required(pytestconfig, "built without the posting kernels")
+
+
+@pytest.fixture(scope="session")
+def fake_cuda(build):
+    """Makes the variables that give a program the fake driver, with the settings of its fake.h.
+
+    gpupath.with_env(**fake_cuda(gpus=2)). A test in which a kernel posts needs posting_kernels too.
+    """
+    def variables(**settings):
+        folder = build / "tests" / "fakes" / "cuda"
+        assert (folder / "libcuda.so.1").exists(), "the fake driver is not built: run make test"
+        named = {f"FAKE_CUDA_{name.upper()}": value for name, value in settings.items()}
+        return {"LD_LIBRARY_PATH": folder, **named}
+    return variables

@@ -1,6 +1,13 @@
 test_includes = include_directories('.')
 cmocka = dependency('cmocka')
 
+send_queue = declare_dependency(link_with: static_library(
+  'send_queue', 'fakes/send_queue.c',
+  include_directories: [includes, test_includes],
+))
+
+subdir('fakes/cuda')
+
 # Each is unit/test_NAME.c, which test_units.py runs in an empty folder.
 units = [
   'crew_threads',
@@ -9,7 +16,7 @@ units = [
 foreach name : units
   executable(
     'test_' + name, 'unit' / 'test_' + name + '.c',
-    dependencies: [core, cmocka],
+    dependencies: [core, cmocka, send_queue],
     include_directories: test_includes,
   )
 endforeach

@@ -1,0 +1,134 @@
+/*
+ * A stand-in for libcuda.so.1. Its GPU memory is host memory, and each stream is a thread, so work
+ * really does finish after the call that queued it. It is as strict as the driver about contexts
+ * and bounds. The fixture fake_cuda turns gpus=2 into FAKE_CUDA_GPUS=2, and so on:
+ *
+ *   GPUS             how many (1); GPU n is at 0000:{0x18 + n}:00.0, with UUID GPU-fa4e000n-...
+ *   VERSION          the driver's, such as 12080; calls newer than it are absent
+ *   NAME             every GPU's ("Fake GPU")
+ *   CAPABILITY       such as 75 (90)
+ *   ATTRIBUTE_124    the value of another attribute, by its number (0)
+ *   MULTIPROCESSORS  each runs 2,048 threads (132)
+ *   MEMORY           bytes free on each GPU (80 GiB)
+ *   INIT             cuInit's status (0)
+ *   FAIL, FAIL_AT    a call that fails, and which use of it does (1)
+ *   FAIL_COPY        the copy, counted from 1, that fails on the GPU and so spoils the context
+ *   HANG, CRASH      a kernel that never ends, or that faults
+ *   AUDIT            if 1, what was never released is listed on stderr at exit
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "fakes/setting.h"
+#include "gpu/driver.h"
+
+#define FAKE_DECLARE(member, symbol, optional, ...) cuda_status symbol(__VA_ARGS__);
+CUDA_CALLS(FAKE_DECLARE)
+
+#define FAKE_MAX_GPUS 16
+
+enum {
+    FAKE_INVALID_VALUE = 1,
+    FAKE_INVALID_DEVICE = 101,
+    FAKE_INVALID_CONTEXT = 201,
+    FAKE_NOT_FOUND = 500,
+    FAKE_ILLEGAL_ADDRESS = 700,
+    FAKE_UNKNOWN = 999,
+};
+
+/* driver.c */
+
+int fake_version(void);
+int fake_gpu_count(void);
+
+/* The calling thread's GPU, or -1. */
+int fake_current_gpu(void);
+
+/* As after a fault on the GPU: every later call that needs a context fails. */
+void fake_spoil(cuda_status status);
+cuda_status fake_spoiled(void);
+
+cuda_status fake_admit(const char *call, bool needs_context);
+
+/* Begins a call, and returns from it if it is to fail. */
+#define FAKE_ENTER(call, needs_context)                                                            \
+    do {                                                                                           \
+        cuda_status refusal = fake_admit(call, needs_context);                                     \
+        if (refusal != CUDA_OK)                                                                    \
+            return refusal;                                                                        \
+    } while (0)
+#define FAKE_CALL() FAKE_ENTER(__func__, false)
+#define FAKE_CALL_IN_CONTEXT() FAKE_ENTER(__func__, true)
+
+/* Exports a function as `symbol`, which dlsym finds only from that driver version on. */
+#define FAKE_EXPORT_SINCE(version, symbol, function)                                               \
+    __attribute__((used)) static __typeof__(function) *find_##symbol(void)                         \
+    {                                                                                              \
+        return fake_version() >= (version) ? (function) : NULL;                                    \
+    }                                                                                              \
+    __typeof__(function)(symbol) __attribute__((ifunc("find_" #symbol)))
+
+/* Counts something made (+1) or released (-1), for the audit. */
+enum fake_resource {
+    FAKE_CONTEXTS,
+    FAKE_ALLOCATIONS,
+    FAKE_STREAMS,
+    FAKE_EVENTS,
+    FAKE_MODULES,
+    FAKE_RESOURCE_KINDS,
+};
+void fake_count(enum fake_resource resource, int change);
+
+/* Zeroed, and never NULL. */
+void *fake_new(size_t bytes);
+
+/* memory.c */
+
+#define FAKE_PINNED (-1)
+
+struct fake_allocation {
+    uint64_t address;
+    size_t bytes;
+    int gpu; /* or FAKE_PINNED, for registered host memory */
+};
+
+/* The allocation that holds an address. False for pageable memory. */
+bool fake_find_allocation(uint64_t address, struct fake_allocation *found);
+
+/* stream.c */
+
+/* Has the stream's thread call `work` with a copy of the data, after all that was queued before. */
+void fake_enqueue(cuda_stream stream, void (*work)(void *data), const void *data, size_t bytes);
+
+void fake_wait_for_all_streams(void);
+
+struct cuda_event_object {
+    atomic_uint_fast64_t recorded, passed; /* how many times */
+    atomic_uint_fast64_t passed_ns;
+};
+
+/* launch.c */
+
+/* Which block of a launch this is. Each block is one thread, and all run at once. */
+struct fake_block {
+    unsigned index, blocks, threads;
+};
+
+struct cuda_function_object {
+    const char *name;
+    size_t argument_bytes;
+    void (*run_block)(const void *arguments, struct fake_block block);
+    struct cuda_function_object *next;
+};
+
+void fake_add_kernel(struct cuda_function_object *kernel);
+
+/* Makes cuModuleGetFunction find a kernel, whose one argument has the given type. */
+#define FAKE_KERNEL(name, argument_type, run_block)                                                \
+    __attribute__((constructor)) static void add_##name(void)                                      \
+    {                                                                                              \
+        static struct cuda_function_object kernel = {#name, sizeof(argument_type), run_block,      \
+                                                     NULL};                                        \
+        fake_add_kernel(&kernel);                                                                  \
+    }

@@ -1,0 +1,15 @@
+# In a folder of its own, which the fixture fake_cuda puts on LD_LIBRARY_PATH.
+fake_cuda_sources = files(
+  'driver.c',
+  'launch.c',
+  'memory.c',
+  'post.c',
+  'stream.c',
+)
+
+shared_library(
+  'cuda', fake_cuda_sources,
+  soversion: '1',
+  dependencies: [dependency('threads'), send_queue],
+  include_directories: [includes, test_includes],
+)

@@ -1,0 +1,196 @@
+/*
+ * The posting kernels of src/gpu/kernels/post.cu, on a CPU thread for each block. The styles differ
+ * only in how a block's threads share the work, so one loop stands for all three.
+ */
+#include "base/clock.h"
+#include "fakes/cuda/fake.h"
+#include "fakes/send_queue.h"
+#include "gpu/kernels/post_window.h"
+
+#define TIMER_STEP_NS 32
+
+struct block {
+    const struct post_job *job;
+    const struct post_ring *ring;
+    struct post_lane lane;
+    struct post_report *report;
+    const uint32_t *stop;
+    uint64_t *latencies;
+    struct post_window window;
+    enum post_outcome outcome;
+};
+
+static struct post_ring *queue_of(uint64_t queues, struct fake_block place)
+{
+    return pointer_from(queues + (uint64_t)place.index * POST_QUEUE_BYTES);
+}
+
+static void describe(const void *data, struct fake_block place)
+{
+    const struct post_describe_arguments *arguments = data;
+    const struct post_ring *rings = pointer_from(arguments->rings);
+
+    *queue_of(arguments->queues, place) = rings[place.index];
+    if (place.index == 0)
+        *(uint64_t *)pointer_from(arguments->timer_step_ns) = TIMER_STEP_NS;
+}
+FAKE_KERNEL(post_describe, struct post_describe_arguments, describe)
+
+static struct block begin(const struct post_arguments *arguments, struct fake_block place)
+{
+    struct block block = {
+        .job = &arguments->job,
+        .ring = queue_of(arguments->queues, place),
+        .lane = ((const struct post_lane *)pointer_from(arguments->lanes))[place.index],
+        .report = (struct post_report *)pointer_from(arguments->reports) + place.index,
+        .stop = pointer_from(arguments->stop),
+        .latencies = pointer_from(arguments->latencies),
+        .window = window_open(clock_ns()),
+    };
+
+    block.report->started_ns = block.window.started_ns;
+    return block;
+}
+
+static void finish(const struct block *block)
+{
+    const struct post_window *window = &block->window;
+
+    if (block->outcome == OUTCOME_FAILED) {
+        const struct mlx5_err_cqe *failure =
+            send_queue_completion(block->ring, block->lane.first + window->completed);
+        block->report->syndrome = failure->syndrome;
+        block->report->vendor_syndrome = failure->vendor_err_synd;
+    }
+    block->report->progress = (struct post_progress){window->completed, window->completed_ns};
+    __atomic_store_n(&block->report->outcome, block->outcome, __ATOMIC_RELEASE);
+}
+
+static void post(struct block *block, uint32_t count, uint64_t now)
+{
+    const struct post_job *job = block->job;
+    const uint64_t first = block->lane.first + block->window.posted;
+
+    for (uint64_t message = first; message < first + count; message++)
+        send_queue_build(block->ring, message,
+                         &(struct request){
+                             .local_address = post_local_address(job, &block->lane, message),
+                             .remote_address = post_remote_address(job, &block->lane, message),
+                             .local_key = block->lane.local_key,
+                             .remote_key = block->lane.remote_key,
+                             .length = job->size,
+                             .operation = job->operation,
+                             .addend = 1,
+                         });
+    send_queue_ring_doorbell(block->ring, first + count);
+    window_post(&block->window, count, now);
+}
+
+/* Takes completions and the order to stop, and returns the time after them. */
+static uint64_t reap(struct block *block)
+{
+    uint64_t completed = block->window.completed;
+    enum polled polled = POLLED_COMPLETE;
+
+    while (completed < block->window.posted &&
+           (polled = send_queue_poll(block->ring, block->lane.first + completed)) ==
+               POLLED_COMPLETE)
+        completed++;
+
+    uint64_t now = clock_ns();
+    window_complete(&block->window, completed, now);
+    if (polled == POLLED_FAILED)
+        block->outcome = OUTCOME_FAILED;
+    if (__atomic_load_n(block->stop, __ATOMIC_RELAXED))
+        window_stop(&block->window, now);
+    __atomic_store_n(&block->report->heartbeat_ns, now, __ATOMIC_RELAXED);
+    return now;
+}
+
+/* A real kernel takes no processor from the relay, so this one gives way whenever it waits. */
+static void stream(const void *arguments, struct fake_block place)
+{
+    struct block block = begin(arguments, place);
+
+    for (uint64_t now = reap(&block); block.outcome == OUTCOME_RUNNING; now = reap(&block)) {
+        uint32_t count = window_next_batch(&block.window, block.job, now);
+        if (count > 0)
+            post(&block, count, now);
+        else if ((block.outcome = window_outcome(&block.window, block.job, now)))
+            break;
+        else
+            sched_yield();
+    }
+    finish(&block);
+}
+FAKE_KERNEL(post_batch, struct post_arguments, stream)
+FAKE_KERNEL(post_put_warp, struct post_arguments, stream)
+FAKE_KERNEL(post_put_thread, struct post_arguments, stream)
+
+static bool keep_waiting(struct block *block, uint64_t now)
+{
+    bool unreaped = block->window.completed < block->window.posted;
+
+    if (block->outcome == OUTCOME_RUNNING)
+        block->outcome = window_patience(&block->window, block->job,
+                                         unreaped ? OUTCOME_NO_COMPLETION : OUTCOME_NO_ANSWER, now);
+    sched_yield();
+    return block->outcome == OUTCOME_RUNNING;
+}
+
+static bool await_completions(struct block *block, uint64_t count)
+{
+    for (uint64_t now = reap(block); block->window.completed < count; now = reap(block))
+        if (!keep_waiting(block, now))
+            return false;
+    return block->outcome == OUTCOME_RUNNING;
+}
+
+static uint8_t *tag_in(const struct block *block, uint64_t box, uint64_t index)
+{
+    return pointer_from(box + post_tag_offset(block->job, block->lane.first + index));
+}
+
+static bool await_arrival(struct block *block, uint64_t index)
+{
+    const uint8_t *tag = tag_in(block, block->lane.inbox, index);
+
+    while (__atomic_load_n(tag, __ATOMIC_ACQUIRE) != post_tag(block->lane.first + index))
+        if (!keep_waiting(block, reap(block)) ||
+            (block->job->role == ROLE_PONG && block->window.stopped_ns))
+            return false;
+    return true;
+}
+
+/* Returns false when the run is over. */
+static bool exchange(struct block *block)
+{
+    const enum post_role role = block->job->role;
+    const uint64_t index = block->window.posted;
+
+    if (role == ROLE_PONG && !await_arrival(block, index))
+        return false;
+    if (role != ROLE_COMPLETION)
+        *tag_in(block, block->lane.outbox, index) = post_tag(block->lane.first + index);
+
+    uint64_t start = clock_ns();
+    post(block, 1, start);
+    if (!await_completions(block, index + (role == ROLE_COMPLETION)) ||
+        (role == ROLE_PING && !await_arrival(block, index)))
+        return false;
+    if (role != ROLE_PONG)
+        block->latencies[index] = clock_ns() - start;
+    return true;
+}
+
+static void one_at_a_time(const void *arguments, struct fake_block place)
+{
+    struct block block = begin(arguments, place);
+
+    while (window_has_more(&block.window, block.job, clock_ns()) && exchange(&block))
+        continue;
+    if (block.outcome == OUTCOME_RUNNING && await_completions(&block, block.window.posted))
+        block.outcome = OUTCOME_DONE;
+    finish(&block);
+}
+FAKE_KERNEL(post_latency, struct post_arguments, one_at_a_time)
