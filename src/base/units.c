@@ -109,6 +109,25 @@ bool parse_size_list(const char *text, struct size_list *sizes, struct error *er
     return ok;
 }
 
+bool parse_rate(const char *text, double *bytes_per_second, struct error *error)
+{
+    static const char prefixes[] = "KMGT";
+    static const char *const in_bits[] = {"b/s", "bps", "bit/s", "bit", NULL};
+    char *unit;
+
+    if (leading_decimal(text, bytes_per_second, &unit)) {
+        const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+        if (prefix)
+            *bytes_per_second *= pow(1000, (double)(prefix - prefixes + 1));
+        unit += prefix != NULL;
+        if (text_index(in_bits, unit) >= 0)
+            *bytes_per_second /= 8;
+        if (text_index(in_bits, unit) >= 0 || strcmp(unit, "B/s") == 0)
+            return *bytes_per_second >= 1 || fail(error, ERROR_USAGE, "%s is below 1 B/s", text);
+    }
+    return fail(error, ERROR_USAGE, "'%s' is not a rate such as 10Gb/s or 1.5GB/s", text);
+}
+
 struct phrase phrase_size(uint64_t bytes)
 {
     struct phrase phrase;

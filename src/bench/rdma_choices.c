@@ -72,9 +72,10 @@ static bool check_latency(const struct rdma_choices *choices, struct error *erro
         const char *option;
         bool conflicts;
     } options[] = {
-        {"--queues", choices->queues > 1},    {"--depth", choices->depth > 1},
-        {"--batch", choices->batch > 1},      {"--threads", choices->threads > 1},
-        {"--style", rdma_chose_put(choices)}, {"--relay-threads", choices->relay_threads > 1},
+        {"--bidirectional", choices->both_ways}, {"--rate", choices->bytes_per_second > 0},
+        {"--queues", choices->queues > 1},       {"--depth", choices->depth > 1},
+        {"--batch", choices->batch > 1},         {"--threads", choices->threads > 1},
+        {"--style", rdma_chose_put(choices)},    {"--relay-threads", choices->relay_threads > 1},
     };
 
     for (size_t i = 0; choices->latency && i < ARRAY_SIZE(options); i++)
@@ -94,6 +95,8 @@ static bool check_put(const struct rdma_choices *choices, struct error *error)
 
     if (choices->operation != OPERATION_WRITE)
         return fail(error, ERROR_USAGE, "--style %s can only write", style);
+    if (choices->bytes_per_second > 0)
+        return fail(error, ERROR_USAGE, "--style %s cannot keep to a --rate", style);
     if (choices->batch && choices->batch != together)
         return fail(error, ERROR_USAGE, "--style %s always has --batch %u", style, together);
     if (choices->depth && (choices->depth != threads || choices->depth > POST_MAX_THREADS))
@@ -112,6 +115,8 @@ static bool check_shape(const struct rdma_choices *choices, struct error *error)
     if (choices->poster == POSTER_CPU && kernel_option(choices))
         return fail(error, ERROR_USAGE, "%s applies to a kernel, and not to --post cpu",
                     kernel_option(choices));
+    if (choices->operation == OPERATION_SEND && rdma_chose_kernel(choices))
+        return fail(error, ERROR_USAGE, "a kernel cannot post sends: " NO_KERNEL_SENDS);
     if (choices->depth && choices->batch > choices->depth)
         return fail(error, ERROR_USAGE, "a --batch of %u does not fit in a --depth of %u",
                     choices->batch, choices->depth);
@@ -133,6 +138,8 @@ static bool check_route(const struct rdma_choices *choices, struct error *error)
                     via->name);
     if (choices->gpu && !gpu_selector_check(choices->gpu, error))
         return fail_within(error, "--gpu");
+    if (choices->peer_gpu && !gpu_selector_check(choices->peer_gpu, error))
+        return fail_within(error, "--peer-gpu");
     return true;
 }
 

@@ -16,15 +16,18 @@ extern const char *const verify_mode_names[];
 
 #define NOT_CHOSEN (-1)
 
+#define NO_KERNEL_SENDS "the GPUNetIO headers in NCCL have no send"
+
 struct rdma_choices {
     enum operation operation;
-    bool latency;
+    bool latency, both_ways;
     struct size_list sizes;
     bool all_sizes;
     struct sampling sampling;
     double timeout_seconds;
+    double bytes_per_second; /* a cap on each way, or 0 */
 
-    const char *via, *gpu; /* NULL if not chosen */
+    const char *via, *gpu, *peer_gpu; /* NULL if not chosen */
 
     /* A value of the enum named, or NOT_CHOSEN. */
     int poster;              /* enum poster_kind */

@@ -10,11 +10,16 @@
 bool rdma_pair_open(struct rdma_pair *pair, const struct rdma_plan *plan, const struct route *route,
                     struct error *error)
 {
-    *pair = (struct rdma_pair){.plan = *plan};
-    pair->near = end_open(&plan->near, route->gpu, error);
+    *pair = (struct rdma_pair){
+        .plan = *plan,
+        .site = route->site,
+        .near_run.result = &pair->near_result,
+        .far_run.result = &pair->far_result,
+    };
+    pair->near = end_open(&plan->near, route->gpu, pair->site->streams, error);
     if (!pair->near || !interrupt_check(error))
         return false;
-    pair->far = end_open(&plan->far, route->gpu, error);
+    pair->far = pair->site->ops->open_end(pair->site, &plan->far, error);
     return pair->far && pair->near->ops->connect(pair->near, pair->far->card, error) &&
            pair->far->ops->connect(pair->far, pair->near->card, error);
 }
@@ -32,56 +37,71 @@ void rdma_pair_close(struct rdma_pair *pair)
             ends[i]->ops->close(ends[i]);
 }
 
-static void await(struct end *end)
+static bool start(struct end *end, struct watched_run *run, struct run_limit limit,
+                  struct error *error)
 {
-    while (end->ops->running(end)) {
-        if (interrupt_raised())
-            end->ops->stop(end);
-        clock_nap(WATCH_INTERVAL_NS);
+    run->asked_ns = clock_ns();
+    run->noticed_ns = 0;
+    return end->ops->start(end, limit, error);
+}
+
+static bool still_runs(struct end *end, struct watched_run *run, bool stop)
+{
+    if (run->noticed_ns)
+        return false;
+    if (!end->ops->running(end))
+        run->noticed_ns = clock_ns();
+    else if (stop)
+        end->ops->stop(end);
+    return !run->noticed_ns;
+}
+
+/* The answering side of a ping-pong stops only after the other, or a ping would go unanswered. */
+static void await_both(struct rdma_pair *pair)
+{
+    const struct end_config *far = &pair->plan.far;
+    struct error ignored; /* run() asks again */
+
+    for (bool running = true; running; clock_nap(running ? WATCH_INTERVAL_NS : 0)) {
+        bool stop = interrupt_raised() || !pair->site->ops->keep_alive(pair->site, &ignored);
+        running = still_runs(pair->near, &pair->near_run, stop);
+        if (far->posts)
+            running |=
+                still_runs(pair->far, &pair->far_run, far->role == ROLE_PONG ? !running : stop);
     }
 }
 
-static bool run_one_way(struct rdma_pair *pair, struct run_limit limit, struct error *error)
+/* Silence at this end is often the effect of an error completion at the other. */
+static bool collect_both(struct rdma_pair *pair, struct error *error)
 {
-    if (!pair->near->ops->start(pair->near, limit, error))
-        return false;
-    await(pair->near);
-    return pair->near->ops->collect(pair->near, &pair->near_result, error);
-}
-
-/* When a ping gets no answer, the answering side's own failure is the better explanation. */
-static bool run_ping_pong(struct rdma_pair *pair, struct run_limit limit, struct error *error)
-{
-    struct end *near = pair->near;
-    struct end *far = pair->far;
+    bool near_ok = pair->near->ops->collect(pair->near, &pair->near_result, error);
     struct error far_error;
 
-    if (!far->ops->start(far, limit, error))
-        return false;
-    bool started = near->ops->start(near, limit, error);
-    if (started)
-        await(near);
-    far->ops->stop(far);
-    await(far);
-
-    bool pinged = started && near->ops->collect(near, &pair->near_result, error);
-    if (far->ops->collect(far, &pair->far_result, &far_error))
-        return pinged;
-    if (pinged || far_error.kind == ERROR_COMPLETION) {
+    if (!pair->plan.far.posts || pair->far->ops->collect(pair->far, &pair->far_result, &far_error))
+        return near_ok;
+    if (near_ok || (far_error.kind == ERROR_COMPLETION && error->kind != ERROR_COMPLETION)) {
         *error = far_error;
-        error_prefix(error, "the answering side");
+        error_prefix(error, "the far end");
     }
     return false;
 }
 
 static bool run(struct rdma_pair *pair, struct run_limit limit, struct error *error)
 {
-    bool plays = pair->plan.near.role == ROLE_PING;
+    pair->spent = true;
+    if ((pair->plan.far.posts && !start(pair->far, &pair->far_run, limit, error)) ||
+        !start(pair->near, &pair->near_run, limit, error))
+        return false;
+    await_both(pair);
 
-    pair->spent = !(plays ? run_ping_pong : run_one_way)(pair, limit, error);
-    if (plays && pair->near_result.messages > 0)
+    bool collected = collect_both(pair, error);
+    /* The loss of the peer explains whatever else went wrong. */
+    if (!pair->site->ops->keep_alive(pair->site, error) || !collected)
+        return false;
+    if (pair->near_result.messages > 0)
         pair->seconds_per_exchange = pair->near_result.seconds / (double)pair->near_result.messages;
-    return !pair->spent;
+    pair->spent = false;
+    return true;
 }
 
 static bool check(struct rdma_pair *pair, struct error *error)
@@ -90,7 +110,7 @@ static bool check(struct rdma_pair *pair, struct error *error)
            pair->near->ops->check(pair->near, pair->far_result.completed, error);
 }
 
-static bool smoke_transfer(struct rdma_pair *pair, struct error *error)
+bool rdma_pair_smoke(struct rdma_pair *pair, struct error *error)
 {
     const struct layout layout = pair->plan.near.layout;
     uint64_t messages = MAX(SMOKE_BYTES / layout.size, FEWEST_SMOKE_MESSAGES);
@@ -128,6 +148,10 @@ static void count_run(const struct rdma_pair *pair, struct sample *sample,
     const struct run_result *result = &pair->near_result;
     uint64_t first = MIN(uncounted_messages(pair), result->messages);
 
+    if (rdma_plan_is_two_way(&pair->plan)) {
+        overlap_count(&pair->near_run, &pair->far_run, pair->plan.near.layout.size, sample);
+        return;
+    }
     sample->ops += result->messages - first;
     sample->bytes = sample->ops * pair->plan.near.layout.size;
     if (!latencies)
@@ -162,11 +186,15 @@ bool rdma_pair_measure(struct rdma_pair *pair, const struct sampling *sampling,
 {
     const struct workload workload = {pair, take_sample};
 
-    if (!smoke_transfer(pair, error))
+    if (!rdma_pair_smoke(pair, error))
         return false;
     measurement->latency.resolution = seconds_from_ns(pair->near_result.timer_step_ns);
 
     bool sampled = sampler_run(sampling, &workload, progress, measurement, error);
+    if (sampled && measurement->sample_count == 0) {
+        error_set(error, ERROR_UNAVAILABLE, "the runs were too short for the two ways to overlap");
+        sampled = fail_with_fix(error, "raise -n, or with --verify all raise --depth");
+    }
     if (pair->plan.verify == VERIFY_ALL && measurement->sample_count > 0)
         measurement->verified = VERIFIED_ALL;
     if (pair->plan.verify != VERIFY_FINAL_STATE || pair->spent)

@@ -1,15 +1,19 @@
 #include "bench/rdma_plan.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/crew.h"
 #include "base/pattern.h"
-#include "base/text.h"
+
 #include "gpu/kernels/post.h"
-#include "machine/describe.h"
 
 #define KERNEL_THREADS 256
 #define BATCHES_IN_FLIGHT 4
 #define FEWEST_IN_FLIGHT 2
+
+/* A batch leaves at full speed, so under a rate cap it holds no more than this time's worth. */
+#define BURST_SECONDS 100e-6
 
 /* A lane has slots for at least this much, so that a lap of small messages is worth checking. */
 #define LAP_BYTES MIB
@@ -34,6 +38,11 @@ static unsigned threads_for(unsigned queues)
     return (queues + each - 1) / each;
 }
 
+static unsigned queues_for(const struct end_config *end, unsigned threads)
+{
+    return MIN((threads + end->rails - 1) / end->rails, MAX_LANES / end->rails);
+}
+
 static void shape_window(const struct rdma_choices *choices, const struct transport_tuning *tuning,
                          struct end_config *end)
 {
@@ -42,7 +51,10 @@ static void shape_window(const struct rdma_choices *choices, const struct transp
 
     depth = CLAMP((uint64_t)choices->batch * BATCHES_IN_FLIGHT, depth, MAX_DEPTH);
     end->depth = chosen_or(choices->depth, depth);
-    end->batch = chosen_or(choices->batch, CLAMP(end->depth / BATCHES_IN_FLIGHT, 1, tuning->batch));
+    uint64_t batch = MIN(end->depth / BATCHES_IN_FLIGHT, tuning->batch);
+    if (end->bytes_per_second > 0)
+        batch = MIN(batch, (uint64_t)(end->bytes_per_second * BURST_SECONDS / end->layout.size));
+    end->batch = chosen_or(choices->batch, MAX(batch, 1));
 }
 
 static void shape_kernel(const struct rdma_choices *choices, struct end_config *end)
@@ -60,21 +72,18 @@ static void shape_kernel(const struct rdma_choices *choices, struct end_config *
         shape_window(choices, tuning, end);
         end->threads = chosen_or(choices->threads, MIN(end->batch, KERNEL_THREADS));
     }
-    end->queues = chosen_or(choices->queues, MAX(queues, choices->relay_threads));
-    end->relay_threads = chosen_or(choices->relay_threads, threads_for(end->queues));
+    end->queues = chosen_or(choices->queues, MAX(queues, queues_for(end, choices->relay_threads)));
+    end->relay_threads = chosen_or(choices->relay_threads, threads_for(end_lanes(end)));
 }
 
-static bool shape_cpu(const struct rdma_choices *choices, struct end_config *end,
-                      struct error *error)
+static void shape_cpu(const struct rdma_choices *choices, struct end_config *end)
 {
     const struct transport_tuning *tuning = &end->via->cpu_tuning;
 
     shape_window(choices, tuning, end);
-    end->queues = chosen_or(choices->queues, CLAMP(choices->threads, tuning->queues, MAX_LANES));
-    end->threads = chosen_or(choices->threads, threads_for(end->queues));
-    return end->threads <= end->queues ||
-           fail(error, ERROR_USAGE, "each CPU thread needs a queue: %u --threads, %u queues",
-                end->threads, end->queues);
+    end->queues =
+        chosen_or(choices->queues, MAX(tuning->queues, queues_for(end, choices->threads)));
+    end->threads = chosen_or(choices->threads, threads_for(end_lanes(end)));
 }
 
 /* A ping-pong's depth is two because a side takes a completion only after its next post. */
@@ -95,17 +104,41 @@ static uint32_t slots_for(const struct end_config *end)
     return (uint32_t)(end_plays_ping_pong(end) ? MIN(slots, PING_PONG_MAX_SLOTS) : slots);
 }
 
-static struct end_config far_end_for(const struct end_config *near, enum memory_kind memory)
+static bool check_shape(const struct end_config *end, struct error *error)
+{
+    unsigned cpu_threads = end->poster == POSTER_GPU ? end->relay_threads : end->threads;
+
+    if (end->role != ROLE_STREAM && end->rails > 1)
+        return fail(error, ERROR_USAGE, "--latency uses one queue, and so one device");
+    if (end_lanes(end) > MAX_LANES)
+        return fail(error, ERROR_USAGE, "%u queues on all devices together are more than %d",
+                    end_lanes(end), MAX_LANES);
+    if (cpu_threads > end_lanes(end))
+        return fail(error, ERROR_USAGE, "each CPU thread needs a queue: %u threads, %u queues",
+                    cpu_threads, end_lanes(end));
+    return true;
+}
+
+static struct end_config far_end_for(const struct end_config *near, const struct route *route)
 {
     struct end_config far = *near;
 
-    far.memory = memory;
+    far.is_far = true;
+    far.memory = near->peer_memory;
+    far.peer_memory = near->memory;
+    memcpy(far.nics, route->peer_nics, sizeof(far.nics));
     far.posts = near->answers;
     far.answers = near->posts;
     far.post_seed = near->answer_seed;
     far.answer_seed = near->post_seed;
     if (near->role == ROLE_PING)
         far.role = ROLE_PONG;
+    far.poster = route->peer_poster;
+    if (far.poster != near->poster) {
+        far.style = STYLE_BATCH;
+        far.threads = near->relay_threads;
+        far.relay_threads = 0;
+    }
     return far;
 }
 
@@ -126,30 +159,35 @@ bool rdma_plan_make(const struct rdma_choices *choices, const struct route *rout
         .operation = choices->operation,
         .layout.size = size,
         .memory = route->memory,
+        .peer_memory = route->peer_memory,
+        .rails = route->rails,
+        .nic_settings = route->nic_settings,
+        .bytes_per_second = choices->bytes_per_second,
         .timeout_ns = ns_from_seconds(choices->timeout_seconds),
         .posts = true,
-        .answers = latency == LATENCY_ROUND_TRIP,
+        .answers = latency == LATENCY_ROUND_TRIP || choices->both_ways,
         .post_seed = pattern_seed(),
         .poster = route->poster,
     };
 
     near.answer_seed = near.post_seed ^ 1;
+    memcpy(near.nics, route->nics, sizeof(near.nics));
     if (latency != LATENCY_NONE)
         shape_latency(latency, &near);
     else if (near.poster == POSTER_GPU)
         shape_kernel(choices, &near);
-    else if (!shape_cpu(choices, &near, error))
-        return false;
+    else
+        shape_cpu(choices, &near);
     near.layout.slots = slots_for(&near);
     if (near.role == ROLE_PING && near.poster == POSTER_CPU && choices->memory == NOT_CHOSEN)
         near.memory = MEMORY_HOST;
     *plan = (struct rdma_plan){
         .near = near,
-        .far = far_end_for(&near, route->peer_memory),
+        .far = far_end_for(&near, route),
         .latency = latency,
         .verify = verify_mode_for(choices, route),
     };
-    return true;
+    return check_shape(&near, error);
 }
 
 static bool polls_gpu_memory_from_cpu(const struct end_config *end)
@@ -167,47 +205,4 @@ bool rdma_plan_is_playable(const struct rdma_plan *plan, struct error *error)
     if (polls_gpu_memory_from_cpu(&plan->near) || polls_gpu_memory_from_cpu(&plan->far))
         return fail(error, ERROR_UNAVAILABLE, "a CPU cannot poll GPU memory for a ping");
     return true;
-}
-
-static void describe_place(const struct end_config *end, const struct route *route,
-                           struct place *place)
-{
-    TEXT_SET(place->machine, "%s", machine_name());
-    TEXT_SET(place->memory, "%s", memory_kind_names[end->memory]);
-    if (route->gpu && (end->memory == MEMORY_GPU || (end->posts && end->poster == POSTER_GPU)))
-        TEXT_SET(place->gpu, "%s", route->gpu->identity.pci_address);
-}
-
-static void describe_params(const struct rdma_plan *plan, json_t *params)
-{
-    const struct end_config *near = &plan->near;
-
-    json_set_text(params, "post", poster_kind_names[near->poster]);
-    json_set_text(params, "via", near->via->name);
-    if (plan->latency != LATENCY_NONE)
-        json_set_text(params, "latency", latency_kind_names[plan->latency]);
-    json_set_count(params, "size", near->layout.size);
-    json_set_count(params, "queues", near->queues);
-    json_set_count(params, "depth", plan->latency == LATENCY_NONE ? near->depth : 1);
-    json_set_count(params, "batch", near->batch);
-    json_set_count(params, "threads", near->threads);
-    if (near->poster == POSTER_GPU) {
-        json_set_text(params, "style", post_style_names[near->style]);
-        json_set_count(params, "relay_threads", near->relay_threads);
-    }
-    json_set_count(params, "slots", near->layout.slots);
-    json_set_text(params, "verify", verify_mode_names[plan->verify]);
-}
-
-void rdma_plan_describe(const struct rdma_plan *plan, const struct route *route,
-                        struct measurement *measurement)
-{
-    describe_place(&plan->near, route, &measurement->from);
-    describe_place(&plan->far, route, &measurement->to);
-    describe_params(plan, measurement->params);
-    measurement->latency.kind = plan->latency;
-    json_array_extend(measurement->notes, route->notes);
-    if (plan->verify == VERIFY_ALL && plan->latency == LATENCY_NONE)
-        measurement_note(measurement, "With --verify all the queues drain before each check, so "
-                                      "the figure is below the sustained one.");
 }

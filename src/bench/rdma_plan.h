@@ -17,6 +17,7 @@ bool rdma_plan_make(const struct rdma_choices *choices, const struct route *rout
 /* Fails, saying why, for a ping-pong that this route cannot play. */
 bool rdma_plan_is_playable(const struct rdma_plan *plan, struct error *error);
 
-/* Sets the measurement's places, params and notes. */
-void rdma_plan_describe(const struct rdma_plan *plan, const struct route *route,
-                        struct measurement *measurement);
+static inline bool rdma_plan_is_two_way(const struct rdma_plan *plan)
+{
+    return plan->far.posts && plan->latency == LATENCY_NONE;
+}

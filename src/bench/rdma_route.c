@@ -2,8 +2,9 @@
 
 #include "base/text.h"
 #include "gpu/kernel.h"
+#include "machine/describe.h"
 
-static void pass_over(struct route *route, const char *consequence, const struct error *why)
+void route_pass_over(struct route *route, const char *consequence, const struct error *why)
 {
     char note[sizeof(why->message) + sizeof(why->fix) + 128];
 
@@ -34,7 +35,7 @@ static bool open_gpu(const struct rdma_choices *choices, struct route *route, st
     }
     route->poster = POSTER_CPU;
     route->memory = MEMORY_HOST;
-    pass_over(route, "No GPU can be used, so the CPU posts from host memory", &why);
+    route_pass_over(route, "No GPU can be used, so the CPU posts from host memory", &why);
     return true;
 }
 
@@ -50,7 +51,7 @@ static bool load_kernels(const struct rdma_choices *choices, struct route *route
         return fail_within(error, "a kernel cannot post");
     }
     route->poster = POSTER_CPU;
-    pass_over(route, "A kernel cannot post, so the CPU does", &why);
+    route_pass_over(route, "A kernel cannot post, so the CPU does", &why);
     return true;
 }
 
@@ -59,20 +60,60 @@ static int chosen_or(int choice, int otherwise)
     return choice == NOT_CHOSEN ? otherwise : choice;
 }
 
-bool route_open(const struct rdma_choices *choices, struct route *route, struct error *error)
+/* The far end uses a GPU only on request, unless it shares ours. A kernel then posts there too. */
+static bool settle_far_end(const struct rdma_choices *choices, struct route *route,
+                           struct error *error)
 {
-    *route = (struct route){
-        .via = transport_find(choices->via ? choices->via : "local", error),
-        .poster = (enum poster_kind)chosen_or(choices->poster, POSTER_GPU),
-        .memory = (enum memory_kind)chosen_or(choices->memory, MEMORY_GPU),
+    struct site *site = route->site;
+    bool shares_ours = site->embedded && route->gpu;
+
+    if (!shares_ours && !choices->peer_gpu && route->peer_memory == MEMORY_HOST)
+        return true;
+    if (!site->ops->use_gpu(site, choices->peer_gpu, error))
+        return false;
+    if (route->poster == POSTER_GPU && site->has_kernels)
+        route->peer_poster = POSTER_GPU;
+    return true;
+}
+
+static struct route route_asked_for(const struct rdma_choices *choices)
+{
+    /* Few NICs and no copy engine do atomics on GPU memory. */
+    int memory = choices->operation == OPERATION_ATOMIC ? MEMORY_HOST : MEMORY_GPU;
+    int poster = choices->operation == OPERATION_SEND ? POSTER_CPU : POSTER_GPU;
+
+    return (struct route){
+        .poster = (enum poster_kind)chosen_or(choices->poster, poster),
+        .peer_poster = POSTER_CPU,
+        .memory = (enum memory_kind)chosen_or(choices->memory, memory),
         .peer_memory = (enum memory_kind)chosen_or(choices->peer_memory, MEMORY_HOST),
+        .rails = 1,
         .notes = json_array(),
     };
-    return route->via && open_gpu(choices, route, error) && load_kernels(choices, route, error);
+}
+
+bool route_open(const struct rdma_choices *choices, struct route *route, struct record *record,
+                struct error *error)
+{
+    *route = route_asked_for(choices);
+    route->via = transport_find(choices->via ? choices->via : "local", error);
+    describe_host(&record->facts);
+    if (!route->via || !open_gpu(choices, route, error))
+        return false;
+    if (route->gpu)
+        describe_gpu(&record->facts, &route->gpu->identity);
+    if (route->gpu && choices->operation == OPERATION_SEND && choices->poster == NOT_CHOSEN)
+        json_array_append_new(route->notes, json_text("The CPU posts: " NO_KERNEL_SENDS "."));
+    if (!load_kernels(choices, route, error))
+        return false;
+    route->site = site_embed(route->gpu, error);
+    return route->site && settle_far_end(choices, route, error);
 }
 
 void route_close(struct route *route)
 {
+    if (route->site)
+        route->site->ops->close(route->site);
     gpu_close(route->gpu);
     json_decref(route->notes);
 }

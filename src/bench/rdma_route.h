@@ -2,15 +2,25 @@
 #pragma once
 
 #include "bench/rdma_choices.h"
+#include "bench/site.h"
+#include "record/record.h"
 
 struct route {
     const struct transport_ops *via;
-    enum poster_kind poster;
+    enum poster_kind poster, peer_poster;
     enum memory_kind memory, peer_memory;
     struct gpu *gpu; /* NULL if none takes part */
-    json_t *notes;   /* why each better default was not taken */
+    struct site *site;
+    unsigned rails; /* 1 for a transport without NICs */
+    struct nic_port nics[MAX_NICS], peer_nics[MAX_NICS];
+    struct nic_settings nic_settings;
+    json_t *notes; /* why each better default was not taken */
 };
 
-/* Close the route even if this fails: it then holds what was asked for. */
-bool route_open(const struct rdma_choices *choices, struct route *route, struct error *error);
+/* Adds facts about both ends. Close the route even if this fails: it holds what was asked for. */
+bool route_open(const struct rdma_choices *choices, struct route *route, struct record *record,
+                struct error *error);
 void route_close(struct route *route);
+
+/* Notes that a better default could not be had, and why. */
+void route_pass_over(struct route *route, const char *consequence, const struct error *why);

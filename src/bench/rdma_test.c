@@ -1,8 +1,8 @@
 #include "bench/rdma_test.h"
 
 #include "base/interrupt.h"
+#include "bench/rdma_describe.h"
 #include "bench/rdma_pair.h"
-#include "machine/describe.h"
 
 struct rdma_test {
     const struct rdma_choices *choices;
@@ -20,7 +20,7 @@ static struct measurement *begin(struct rdma_test *test, enum latency_kind kind,
     struct measurement *measurement =
         record_add_measurement(test->record, operation_names[test->choices->operation], error);
     if (measurement)
-        rdma_plan_describe(plan, &test->route, measurement);
+        rdma_describe_plan(plan, &test->route, measurement);
     return measurement;
 }
 
@@ -39,9 +39,11 @@ static bool measure(struct rdma_test *test, enum latency_kind kind, uint64_t siz
         return true;
     }
 
-    bool ok =
-        rdma_pair_open(&pair, &plan, &test->route, error) &&
-        rdma_pair_measure(&pair, &test->choices->sampling, test->progress, measurement, error);
+    bool ok = rdma_pair_open(&pair, &plan, &test->route, error);
+    if (ok)
+        rdma_describe_ends(pair.near, pair.far, measurement);
+    ok = ok &&
+         rdma_pair_measure(&pair, &test->choices->sampling, test->progress, measurement, error);
     rdma_pair_close(&pair);
     if (!ok && error->kind == ERROR_TIMEOUT)
         interrupt_check(error); /* stopping shortens the deadlines */
@@ -91,11 +93,7 @@ bool rdma_test_run(const struct rdma_choices *choices, const struct progress *pr
 
     if (!rdma_choices_check(choices, error))
         return false;
-    describe_host(&record->facts);
-
-    bool ok = route_open(choices, &test.route, error);
-    if (test.route.gpu)
-        describe_gpu(&record->facts, &test.route.gpu->identity);
+    bool ok = route_open(choices, &test.route, record, error);
     if (ok)
         ok = sweep_all(&test, error);
     else

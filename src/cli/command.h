@@ -27,7 +27,7 @@ struct command {
     enum exit_status (*run)(const struct invocation *invocation);
 };
 
-extern const struct command write_command;
+extern const struct command write_command, read_command, send_command, atomic_command;
 
 /* False means that the command is over, with *status: help or an error has been printed. */
 bool command_parse(const struct invocation *invocation, const struct option_group *groups,

@@ -35,6 +35,7 @@ option_parser option_unsigned; /* unsigned, from `least` to `most` */
 option_parser option_count;    /* uint64_t, likewise */
 option_parser option_seconds;  /* double, likewise */
 option_parser option_sizes;    /* struct size_list */
+option_parser option_rate;     /* double, in bytes per second */
 
 #define MAX_OPERANDS 64
 

@@ -86,3 +86,10 @@ bool option_sizes(const struct option *option, const char *argument, void *membe
     (void)option;
     return parse_size_list(argument, member, error);
 }
+
+bool option_rate(const struct option *option, const char *argument, void *member,
+                 struct error *error)
+{
+    (void)option;
+    return parse_rate(argument, member, error);
+}

@@ -1,4 +1,5 @@
-/* gpupath write */
+/* gpupath write, read, send and atomic */
+#include "base/text.h"
 #include "bench/rdma_test.h"
 #include "cli/output.h"
 #include "cli/sampling_options.h"
@@ -24,6 +25,10 @@ static const struct option test_options[] = {
     {'a', "all", NULL, option_flag, AT(all_sizes), .help = "every power of two from 2 B to 8 MiB"},
     {0, "latency", NULL, option_flag, AT(latency),
      .help = "time single messages: post to completion, and a ping-pong's round trip"},
+    {'b', "bidirectional", NULL, option_flag, AT(both_ways),
+     .help = "both ends post at once; only the overlap is timed"},
+    {0, "rate", "RATE", option_rate, AT(bytes_per_second),
+     .help = "cap the payload of each way, such as 10Gb/s, to spare a shared fabric"},
     {0, "verify", "MODE", option_choice, AT(verify), .choices = verify_mode_names,
      .help = "check the buffers at the end (default), every single message, or only the smoke "
              "transfer"},
@@ -44,6 +49,7 @@ static const struct option route_options[] = {
      .help = "where the other end's buffer lies (default: host)"},
     {0, "gpu", "GPU", option_text, AT(gpu),
      .help = "an index, a PCI address or a UUID (default: 0)"},
+    {0, "peer-gpu", "GPU", option_text, AT(peer_gpu), .help = "the same for the server"},
     {0, "use_cuda", "GPU", use_cuda, 0, .help = "the same as --gpu GPU --mem gpu"},
     {0},
 };
@@ -64,9 +70,10 @@ static const struct option shape_options[] = {
     {0},
 };
 
-static enum exit_status run_write(const struct invocation *invocation)
+static enum exit_status run(const struct invocation *invocation)
 {
-    struct rdma_choices choices = rdma_no_choices(OPERATION_WRITE);
+    int operation = text_index(operation_names, invocation->command->name);
+    struct rdma_choices choices = rdma_no_choices((enum operation)operation);
     struct output output = {0};
     const struct option_group groups[] = {
         {"What to measure", test_options, &choices},
@@ -102,5 +109,35 @@ const struct command write_command = {
                 "  gpupath write -s 8:1M -o run.json a sweep, saved\n"
                 "  gpupath write --via null -s 8     how fast the kernel can post\n"
                 "  gpupath write -D 60 --verify all  a minute, with every message checked\n",
-    .run = run_write,
+    .run = run,
+};
+
+const struct command read_command = {
+    .name = "read",
+    .operands = "",
+    .summary = "RDMA READ bandwidth or latency",
+    .description = "Measures RDMA READs from the other end's memory, and verifies the bytes.\n",
+    .examples = "  gpupath read                      host to GPU memory, posted by a kernel\n",
+    .run = run,
+};
+
+const struct command send_command = {
+    .name = "send",
+    .operands = "",
+    .summary = "SEND bandwidth or latency, posted by the CPU",
+    .description =
+        "Measures SENDs into receives that the other end posts, and verifies the bytes.\n",
+    .examples = "  gpupath send -a                   every size\n",
+    .run = run,
+};
+
+const struct command atomic_command = {
+    .name = "atomic",
+    .operands = "",
+    .summary = "the rate or latency of 8-byte fetch-and-add",
+    .description =
+        "Measures fetch-and-add on a counter for each queue, and verifies both the counters\n"
+        "and the values fetched. Buffers are in host memory by default.\n",
+    .examples = "  gpupath atomic --latency          one at a time\n",
+    .run = run,
 };

@@ -8,6 +8,11 @@
 
 #define PASSIVE_EXIT_PATIENCE_NS NS_PER_SECOND
 
+struct rail {
+    struct transport *transport;
+    struct region region;
+};
+
 struct own_end {
     struct end end;
     struct end_config config;
@@ -15,8 +20,7 @@ struct own_end {
     struct buffer buffer;  /* holds both areas */
     struct area posting;   /* what its own requests name */
     struct area answering; /* what its peer's requests name */
-    struct transport *transport;
-    struct region region;
+    struct rail rails[MAX_NICS];
     struct lane lanes[MAX_LANES];
     struct poster *poster;
     struct crew passive;
@@ -38,10 +42,10 @@ static void lay_out(struct own_end *self)
         .layout = config->layout,
         .tagged = end_plays_ping_pong(config),
     };
-    self->posting.lanes = config->posts ? config->queues : 0;
+    self->posting.lanes = config->posts ? end_lanes(config) : 0;
     self->posting.content = contents[config->operation][0];
     self->posting.seed = config->post_seed;
-    self->answering.lanes = config->answers ? config->queues : 0;
+    self->answering.lanes = config->answers ? end_lanes(config) : 0;
     self->answering.content = contents[config->operation][1];
     self->answering.seed = config->answer_seed;
     self->answering.offset = area_bytes(&self->posting);
@@ -63,49 +67,73 @@ static bool create_memory(struct own_end *self, struct error *error)
     return fail_with_fix(error, "use a smaller --size or --depth, or fewer --queues");
 }
 
-static bool open_transport(struct own_end *self, struct error *error)
+/* Where a rail's first lane begins, within an area. */
+static uint64_t rail_offset(const struct end_config *config, unsigned rail)
 {
-    const struct end_config *config = &self->config;
-
-    self->transport = config->via->open(
-        &(struct transport_config){
-            .operation = config->operation,
-            .queues = config->queues,
-            .depth = config->depth,
-            .posts = config->posts,
-            .answers = config->answers,
-            .ordered = end_plays_ping_pong(config),
-            .layout = config->layout,
-            .answer_offset = self->answering.offset,
-            .gpu = self->gpu,
-            .timeout_ns = config->timeout_ns,
-        },
-        error);
-    return self->transport;
+    return (uint64_t)rail * config->queues * layout_lane_bytes(config->layout);
 }
 
+static bool open_rail(struct own_end *self, unsigned index, struct stream_source *streams,
+                      struct error *error)
+{
+    const struct end_config *config = &self->config;
+    const struct transport_config transport = {
+        .operation = config->operation,
+        .queues = config->queues,
+        .depth = config->depth,
+        .posts = config->posts,
+        .answers = config->answers,
+        .ordered = end_plays_ping_pong(config),
+        .layout = config->layout,
+        .answer_offset = self->answering.offset + rail_offset(config, index),
+        .gpu = self->gpu,
+        .timeout_ns = config->timeout_ns,
+        .batch = config->batch,
+        .memory = config->memory,
+        .peer_memory = config->peer_memory,
+        .is_far = config->is_far,
+        .streams = streams,
+        .nic = config->nics[index],
+        .nic_settings = config->nic_settings,
+    };
+    struct rail *rail = &self->rails[index];
+
+    rail->transport = config->via->open(&transport, error);
+    return rail->transport && rail->transport->ops->register_memory(rail->transport, &self->buffer,
+                                                                    &rail->region, error);
+}
+
+/* An array with an entry for each rail. */
 static json_t *make_card(const struct own_end *self)
 {
-    const struct transport_ops *ops = self->transport->ops;
+    json_t *card = json_array();
 
-    return json_pack("{s:o, s:o, s:o*}", "address",
-                     json_hex(self->region.address + self->answering.offset), "key",
-                     json_hex(self->region.remote_key), "transport",
-                     ops->export_connection ? ops->export_connection(self->transport) : NULL);
+    for (unsigned i = 0; i < self->config.rails; i++) {
+        const struct rail *rail = &self->rails[i];
+        const struct transport_ops *ops = rail->transport->ops;
+        json_t *connection =
+            ops->export_connection ? ops->export_connection(rail->transport) : NULL;
+        json_array_append_new(
+            card, json_pack("{s:o, s:o, s:o*}", "address",
+                            json_hex(rail->region.address + self->answering.offset), "key",
+                            json_hex(rail->region.remote_key), "transport", connection));
+    }
+    return card;
 }
 
 /* A lane may touch its own slots and no others. */
-static struct lane make_lane(const struct own_end *self, unsigned queue, uint64_t peer_address,
+static struct lane make_lane(const struct own_end *self, unsigned index, uint64_t peer_address,
                              uint32_t peer_key)
 {
+    const struct rail *rail = &self->rails[index / self->config.queues];
     uint64_t bytes = layout_lane_bytes(self->config.layout);
-    uint64_t start = queue * bytes;
+    uint64_t start = index * bytes;
     uint64_t as_polled =
         self->config.poster == POSTER_GPU ? self->buffer.gpu_address : self->buffer.address;
     struct lane lane = {
-        .transport = self->transport,
-        .queue = queue,
-        .local = {self->region.address + start, bytes, .local_key = self->region.local_key},
+        .transport = rail->transport,
+        .queue = index % self->config.queues,
+        .local = {rail->region.address + start, bytes, .local_key = rail->region.local_key},
         .remote = {peer_address + start, bytes, .remote_key = peer_key},
     };
 
@@ -118,6 +146,13 @@ static struct lane make_lane(const struct own_end *self, unsigned queue, uint64_
         .inbox = as_polled + self->answering.offset + start,
     };
     return lane;
+}
+
+static double ns_per_message(const struct end_config *config)
+{
+    double bytes_in_turn = (double)config->layout.size * end_lanes(config);
+
+    return config->bytes_per_second > 0 ? 1e9 * bytes_in_turn / config->bytes_per_second : 0;
 }
 
 static bool create_poster(struct own_end *self, struct error *error)
@@ -133,6 +168,7 @@ static bool create_poster(struct own_end *self, struct error *error)
         .batch = config->batch,
         .threads = config->threads,
         .timeout_ns = config->timeout_ns,
+        .ns_per_message = ns_per_message(config),
     };
 
     self->poster = poster_create(
@@ -140,7 +176,7 @@ static bool create_poster(struct own_end *self, struct error *error)
             .kind = config->poster,
             .job = job,
             .lanes = self->lanes,
-            .lane_count = config->queues,
+            .lane_count = end_lanes(config),
             .gpu = self->gpu,
             .style = config->style,
             .relay_threads = config->relay_threads,
@@ -162,24 +198,38 @@ static void answer(struct crew *crew, unsigned member, void *context)
     }
 }
 
-static bool own_connect(struct end *end, const json_t *peer_card, struct error *error)
+static bool connect_rail(struct own_end *self, unsigned index, const json_t *peer,
+                         struct error *error)
 {
-    struct own_end *self = (struct own_end *)end;
-    const struct transport_ops *ops = self->transport->ops;
+    struct transport *transport = self->rails[index].transport;
+    const struct transport_ops *ops = transport->ops;
+    const unsigned queues = self->config.queues;
     uint64_t address;
     uint64_t key;
 
-    if (!json_get_hex(peer_card, "address", &address) || !json_get_hex(peer_card, "key", &key))
+    if (!json_get_hex(peer, "address", &address) || !json_get_hex(peer, "key", &key))
         return fail(error, ERROR_UNAVAILABLE, "the peer did not describe its memory");
-    if (ops->connect &&
-        !ops->connect(self->transport, json_object_get(peer_card, "transport"), error))
+    if (ops->connect && !ops->connect(transport, json_object_get(peer, "transport"), error))
         return false;
-    for (unsigned queue = 0; queue < self->config.queues; queue++)
-        self->lanes[queue] = make_lane(self, queue, address, (uint32_t)key);
-    if (self->config.answers && ops->progress &&
-        !crew_start(&self->passive, self->config.queues, answer, self, error))
+    if (ops->describe)
+        ops->describe(transport, self->end.settings);
+    for (unsigned lane = index * queues; lane < (index + 1) * queues; lane++)
+        self->lanes[lane] = make_lane(self, lane, address, (uint32_t)key);
+    return true;
+}
+
+static bool own_connect(struct end *end, const json_t *peer_card, struct error *error)
+{
+    struct own_end *self = (struct own_end *)end;
+    const struct end_config *config = &self->config;
+
+    for (unsigned rail = 0; rail < config->rails; rail++)
+        if (!connect_rail(self, rail, json_array_get(peer_card, rail), error))
+            return false;
+    if (config->answers && self->rails[0].transport->ops->progress &&
+        !crew_start(&self->passive, end_lanes(config), answer, self, error))
         return false;
-    return !self->config.posts || create_poster(self, error);
+    return !config->posts || create_poster(self, error);
 }
 
 static bool own_start(struct end *end, struct run_limit limit, struct error *error)
@@ -217,18 +267,21 @@ static bool own_check(struct end *end, const uint64_t *peer_completed, struct er
 static bool own_disconnect(struct end *end)
 {
     struct own_end *self = (struct own_end *)end;
+    struct rail *const last = self->rails + self->config.rails;
 
-    self->stuck |= !poster_destroy(self->poster);
+    if (self->stuck)
+        return false;
+    self->stuck = !poster_destroy(self->poster);
     self->poster = NULL;
-    if (!self->transport)
-        return !self->stuck;
-    transport_abort(self->transport);
+    for (struct rail *rail = self->rails; rail < last && rail->transport; rail++)
+        transport_abort(rail->transport);
     self->stuck |= !crew_dismiss(&self->passive, PASSIVE_EXIT_PATIENCE_NS);
     if (self->stuck && self->gpu)
         self->gpu->wedged = true;
-    if (!self->stuck)
-        self->transport->ops->close(self->transport);
-    self->transport = NULL;
+    for (struct rail *rail = self->rails; !self->stuck && rail < last && rail->transport; rail++) {
+        rail->transport->ops->close(rail->transport);
+        rail->transport = NULL;
+    }
     return !self->stuck;
 }
 
@@ -242,6 +295,7 @@ static void own_close(struct end *end)
     area_release(&self->answering);
     buffer_destroy(&self->buffer);
     json_decref(end->card);
+    json_decref(end->settings);
     free(self);
 }
 
@@ -256,22 +310,25 @@ static const struct end_ops own_end_ops = {
     .close = own_close,
 };
 
-struct end *end_open(const struct end_config *config, struct gpu *gpu, struct error *error)
+struct end *end_open(const struct end_config *config, struct gpu *gpu,
+                     struct stream_source *streams, struct error *error)
 {
     struct own_end *self = allocate(1, sizeof(*self), error);
 
     if (!self)
         return NULL;
-    self->end.ops = &own_end_ops;
+    self->end = (struct end){.ops = &own_end_ops, .settings = json_object()};
     self->config = *config;
     self->gpu = gpu;
     lay_out(self);
-    if (open_transport(self, error) && create_memory(self, error) &&
-        self->transport->ops->register_memory(self->transport, &self->buffer, &self->region,
-                                              error)) {
-        self->end.card = make_card(self);
-        return &self->end;
+
+    bool ok = create_memory(self, error);
+    for (unsigned rail = 0; ok && rail < config->rails; rail++)
+        ok = open_rail(self, rail, streams, error);
+    if (!ok) {
+        own_close(&self->end);
+        return NULL;
     }
-    own_close(&self->end);
-    return NULL;
+    self->end.card = make_card(self);
+    return &self->end;
 }

@@ -10,9 +10,16 @@ struct end_config {
     const struct transport_ops *via;
     enum operation operation;
     struct layout layout;
-    unsigned queues, depth;
-    enum memory_kind memory;
+    unsigned queues; /* on each rail */
+    unsigned depth;
+    enum memory_kind memory, peer_memory;
     uint64_t timeout_ns;
+    bool is_far;
+
+    /* A rail is one instance of the transport, on one NIC if it uses any. */
+    unsigned rails;
+    struct nic_port nics[MAX_NICS];
+    struct nic_settings nic_settings;
 
     /* Whether this end posts, and whether its peer does; each with the seed of that traffic. */
     bool posts, answers;
@@ -23,7 +30,13 @@ struct end_config {
     enum poster_kind poster;
     enum post_style style;
     unsigned batch, threads, relay_threads;
+    double bytes_per_second; /* a cap on all its lanes together, or 0 */
 };
+
+static inline unsigned end_lanes(const struct end_config *config)
+{
+    return config->rails * config->queues;
+}
 
 static inline bool end_plays_ping_pong(const struct end_config *config)
 {
@@ -32,7 +45,8 @@ static inline bool end_plays_ping_pong(const struct end_config *config)
 
 struct end {
     const struct end_ops *ops;
-    json_t *card; /* what its peer needs in order to connect; it holds secrets */
+    json_t *card;     /* what its peer needs in order to connect; it holds secrets */
+    json_t *settings; /* once connected, what its transport settled; fit for the record */
 };
 
 struct end_ops {
@@ -56,4 +70,5 @@ struct end_ops {
 };
 
 /* An end in this process. With a GPU, host memory is pinned for it. */
-struct end *end_open(const struct end_config *config, struct gpu *gpu, struct error *error);
+struct end *end_open(const struct end_config *config, struct gpu *gpu,
+                     struct stream_source *streams, struct error *error);

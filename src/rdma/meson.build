@@ -1,6 +1,7 @@
 sources += files(
   'area.c',
   'copy_queue.c',
+  'curve.c',
   'end.c',
   'poster.c',
   'poster_cpu.c',

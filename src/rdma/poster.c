@@ -42,6 +42,7 @@ bool poster_start(struct poster *poster, struct run_limit limit, struct error *e
     poster->config.job.duration_ns = limit.duration_ns;
     memset(poster->reports, 0, poster->config.lane_count * sizeof(*poster->reports));
     *poster->stop = 0;
+    poster->curve = (struct curve){0};
     poster->silence_ns = 0;
     poster->watched_ns = clock_ns();
     poster->active = poster->ops->start(poster, error);
@@ -89,10 +90,31 @@ static bool has_fallen_silent(struct poster *poster)
     return poster->silence_ns > allowed_ns + POST_STOP_GRACE_NS + longest_look_ns;
 }
 
+/* All lanes together. A lane that has completed nothing has no times to give yet. */
+static struct curve_point progress_so_far(const struct poster *poster)
+{
+    uint64_t first_post = UINT64_MAX;
+    uint64_t last_completion = 0;
+    uint64_t completed = 0;
+
+    for (unsigned lane = 0; lane < poster->config.lane_count; lane++) {
+        const struct post_report *report = &poster->reports[lane];
+        uint64_t count = __atomic_load_n(&report->progress.completed, __ATOMIC_ACQUIRE);
+        uint64_t at_ns = __atomic_load_n(&report->progress.at_ns, __ATOMIC_RELAXED);
+        if (count > 0) {
+            first_post = MIN(first_post, report->started_ns);
+            last_completion = MAX(last_completion, at_ns);
+            completed += count;
+        }
+    }
+    return (struct curve_point){last_completion - MIN(first_post, last_completion), completed};
+}
+
 bool poster_running(struct poster *poster)
 {
     if (!poster->ops->running(poster))
         return false;
+    curve_add(&poster->curve, progress_so_far(poster));
     poster->silent = has_fallen_silent(poster);
     if (poster->silent || worst_lane(poster) >= 0)
         poster_stop(poster);
@@ -143,19 +165,18 @@ static bool explain(struct poster *poster, unsigned lane, struct error *error)
 
 static void sum_reports(struct poster *poster, struct run_result *result)
 {
-    uint64_t first_post = UINT64_MAX;
-    uint64_t last_completion = 0;
+    const struct curve_point whole = progress_so_far(poster);
 
     for (unsigned lane = 0; lane < poster->config.lane_count; lane++) {
-        const struct post_report *report = &poster->reports[lane];
-        first_post = MIN(first_post, report->started_ns);
-        last_completion = MAX(last_completion, report->progress.at_ns);
-        result->messages += report->progress.completed;
-        result->completed[lane] = poster->config.lanes[lane].post.first +=
-            report->progress.completed;
+        struct post_lane *post = &poster->config.lanes[lane].post;
+        post->first += poster->reports[lane].progress.completed;
+        result->completed[lane] = post->first;
     }
+    result->messages = whole.completed;
     /* A run shorter than one step of the timer is taken to have lasted that step. */
-    result->seconds = seconds_from_ns(MAX(last_completion - first_post, poster->timer_step_ns));
+    result->seconds = seconds_from_ns(MAX(whole.at_ns, poster->timer_step_ns));
+    result->curve = poster->curve;
+    curve_add(&result->curve, whole);
 }
 
 bool poster_collect(struct poster *poster, struct run_result *result, struct error *error)

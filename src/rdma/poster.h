@@ -1,6 +1,7 @@
 /* Who posts the requests: a CUDA kernel or CPU threads. A run is started, watched and collected. */
 #pragma once
 
+#include "rdma/curve.h"
 #include "rdma/transport.h"
 
 enum poster_kind {
@@ -44,6 +45,7 @@ struct run_result {
     uint64_t completed[MAX_LANES]; /* by lane, in all runs so far */
     const uint64_t *latencies_ns;  /* by message, in a timed role; valid until the next run */
     uint64_t timer_step_ns;
+    struct curve curve; /* as poster_running saw it */
 };
 
 struct poster;

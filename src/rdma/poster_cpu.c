@@ -55,6 +55,8 @@ static uint64_t reap(struct poster *poster, struct cpu_lane *own)
     if (__atomic_load_n(poster->stop, __ATOMIC_RELAXED))
         window_stop(&own->window, now);
     __atomic_store_n(&own->report->heartbeat_ns, now, __ATOMIC_RELAXED);
+    __atomic_store_n(&own->report->progress.at_ns, own->window.completed_ns, __ATOMIC_RELAXED);
+    __atomic_store_n(&own->report->progress.completed, own->window.completed, __ATOMIC_RELEASE);
     return now;
 }
 
@@ -67,7 +69,6 @@ static void begin(struct cpu_lane *own)
 
 static void finish(struct cpu_lane *own)
 {
-    own->report->progress = (struct post_progress){own->window.completed, own->window.completed_ns};
     __atomic_store_n(&own->report->outcome, own->outcome, __ATOMIC_RELEASE);
 }
 

@@ -14,6 +14,7 @@ struct poster {
     uint32_t *stop;
     uint64_t *latencies_ns;
     uint64_t timer_step_ns;
+    struct curve curve;
     uint64_t heartbeats, silence_ns, watched_ns;
     bool active; /* started and not yet collected */
     bool silent; /* given up, because the heartbeats stopped */

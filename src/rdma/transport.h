@@ -13,7 +13,9 @@
 
 #include "base/json.h"
 #include "gpu/buffer.h"
+#include "peer/stream_source.h"
 #include "rdma/layout.h"
+#include "rdma/nic.h"
 #include "rdma/request.h"
 
 struct transport_config {
@@ -26,6 +28,12 @@ struct transport_config {
     uint64_t answer_offset; /* in the buffer, of the slots that queue 0's peer addresses */
     struct gpu *gpu;        /* NULL if this process uses none */
     uint64_t timeout_ns;
+    unsigned batch; /* the most requests that one post usually brings */
+    enum memory_kind memory, peer_memory;
+    bool is_far; /* the far end is opened second and connected second; it accepts connections */
+    struct stream_source *streams;
+    struct nic_port nic; /* for a transport that uses_nics */
+    struct nic_settings nic_settings;
 };
 
 struct transport {
@@ -43,6 +51,8 @@ struct transport_tuning {
 struct transport_ops {
     const char *name;
     bool carries_bytes;
+    bool reaches_hosts; /* if not, it trusts its peer, which must be in this process */
+    bool uses_nics;
     struct transport_tuning cpu_tuning, kernel_tuning;
 
     /* Fails, saying why, for what the transport does not support. */
@@ -55,6 +65,9 @@ struct transport_ops {
     /* Optional, as a pair: what the other end's connect needs, and connecting with it. */
     json_t *(*export_connection)(struct transport *self);
     bool (*connect)(struct transport *self, const json_t *peer, struct error *error);
+
+    /* Optional, once connected: adds what it settled, such as how memory is registered. */
+    void (*describe)(struct transport *self, json_t *settings);
 
     /* A failure shows in poll. */
     void (*post)(struct transport *self, unsigned queue, const struct request *requests,

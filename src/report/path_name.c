@@ -22,7 +22,7 @@ bool path_is_network(const struct measurement *measurement)
 
 bool path_name_tells(const char *param)
 {
-    static const char *const params[] = {"post", "via", "latency", NULL};
+    static const char *const params[] = {"post", "via", "latency", "bidirectional", NULL};
 
     return text_index(params, param) >= 0;
 }

@@ -36,6 +36,13 @@ public:
         report->heartbeat_ns = now;
     }
 
+    /* A store does not wait for the link, so this may be done often. */
+    __device__ void publish(const post_window &window) const
+    {
+        asm volatile("st.volatile.v2.b64 [%0], {%1, %2};" ::"l"(&report->progress),
+                     "l"(window.completed), "l"(window.completed_ns));
+    }
+
     /* After OUTCOME_FAILED, the window must have completed exactly those before the failure. */
     __device__ void finish(const Queue &queue, const post_window &window,
                            post_outcome outcome) const
@@ -47,12 +54,6 @@ public:
     }
 
 private:
-    __device__ void publish(const post_window &window) const
-    {
-        asm volatile("st.volatile.v2.b64 [%0], {%1, %2};" ::"l"(&report->progress),
-                     "l"(window.completed), "l"(window.completed_ns));
-    }
-
     volatile post_report *const report;
     const volatile uint32_t *const stop;
     uint64_t next_visit_ns = 0;

@@ -75,6 +75,8 @@ private:
         const unsigned done = __reduce_max_sync(
             WHOLE_WARP, polled == Polled::complete ? static_cast<unsigned>(through_mine) : 0);
         window_complete(&window, window.completed + done, warp_timer_ns());
+        if (done > 0 && warp_lane() == 0)
+            host.publish(window);
         return !__any_sync(WHOLE_WARP, polled == Polled::failed);
     }
 

@@ -1,0 +1,82 @@
+#include "bench/rdma_describe.h"
+
+#include "base/text.h"
+#include "machine/describe.h"
+
+static void describe_place(const struct end_config *end, const char *machine, const char *gpu,
+                           struct place *place)
+{
+    TEXT_SET(place->machine, "%s", machine);
+    TEXT_SET(place->memory, "%s", memory_kind_names[end->memory]);
+    if (end->memory == MEMORY_GPU || (end->posts && end->poster == POSTER_GPU))
+        TEXT_SET(place->gpu, "%s", gpu);
+    for (unsigned rail = 0; rail < end->rails && *end->nics[rail].device; rail++)
+        TEXT_SET(place->nics[place->nic_count++], "%s", end->nics[rail].device);
+}
+
+/* `from` and `to` follow the bytes, so a read begins at the far end. */
+static void describe_places(const struct rdma_plan *plan, const struct route *route,
+                            struct measurement *measurement)
+{
+    const struct site *site = route->site;
+    bool reads = plan->near.operation == OPERATION_READ;
+
+    describe_place(&plan->near, machine_name(), route->gpu ? route->gpu->identity.pci_address : "",
+                   reads ? &measurement->to : &measurement->from);
+    describe_place(&plan->far, site ? site->machine : "", site ? site->gpu.pci_address : "",
+                   reads ? &measurement->from : &measurement->to);
+}
+
+static void describe_params(const struct rdma_plan *plan, json_t *params)
+{
+    const struct end_config *near = &plan->near;
+
+    json_set_text(params, "post", poster_kind_names[near->poster]);
+    json_set_text(params, "via", near->via->name);
+    if (plan->latency != LATENCY_NONE)
+        json_set_text(params, "latency", latency_kind_names[plan->latency]);
+    if (rdma_plan_is_two_way(plan))
+        json_object_set_new(params, "bidirectional", json_true());
+    if (plan->far.posts)
+        json_set_text(params, "peer_post", poster_kind_names[plan->far.poster]);
+    json_set_count(params, "size", near->layout.size);
+    json_set_count(params, "queues", near->queues);
+    json_set_count(params, "depth", plan->latency == LATENCY_NONE ? near->depth : 1);
+    json_set_count(params, "batch", near->batch);
+    json_set_count(params, "threads", near->threads);
+    if (near->poster == POSTER_GPU)
+        json_set_text(params, "style", post_style_names[near->style]);
+    if (near->relay_threads > 0)
+        json_set_count(params, "relay_threads", near->relay_threads);
+    if (near->bytes_per_second > 0)
+        json_object_set_new(params, "rate", json_real(near->bytes_per_second));
+    json_set_count(params, "slots", near->layout.slots);
+    json_set_text(params, "verify", verify_mode_names[plan->verify]);
+}
+
+void rdma_describe_plan(const struct rdma_plan *plan, const struct route *route,
+                        struct measurement *measurement)
+{
+    describe_places(plan, route, measurement);
+    describe_params(plan, measurement->params);
+    measurement->latency.kind = plan->latency;
+    measurement->two_way = rdma_plan_is_two_way(plan);
+    json_array_extend(measurement->notes, route->notes);
+    if (plan->verify == VERIFY_ALL && plan->latency == LATENCY_NONE)
+        measurement_note(measurement, "With --verify all the queues drain before each check, so "
+                                      "the figure is below the sustained one.");
+}
+
+void rdma_describe_ends(const struct end *near, const struct end *far,
+                        struct measurement *measurement)
+{
+    const char *name;
+    json_t *value;
+
+    json_object_update(measurement->params, near->settings);
+    json_object_foreach (far->settings, name, value) {
+        char prefixed[64];
+        TEXT_SET(prefixed, "peer_%s", name);
+        json_object_set(measurement->params, prefixed, value);
+    }
+}

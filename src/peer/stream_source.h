@@ -1,0 +1,13 @@
+/* Where a transport that needs sockets gets them, so that it need not know who its peer is. */
+#pragma once
+
+#include "base/error.h"
+
+struct stream_source {
+    /*
+     * A connected TCP socket that belongs to this test, or -1. Its other end is what the peer's
+     * source gives for the same number. The near end asks for all its streams before the far end
+     * asks for any, and does not wait for it. The caller closes the socket.
+     */
+    int (*open)(struct stream_source *self, unsigned number, struct error *error);
+};
