@@ -1,0 +1,84 @@
+"""What the benchmarks share: alternating runs, their statistics, and targets."""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Callable, Mapping, Sequence
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def argument_parser(description: str | None, rounds: int = 5) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--gpupath", default=str(ROOT / "build/gpupath"), metavar="PATH")
+    parser.add_argument("--rounds", type=int, default=rounds, help="runs of each contender")
+    return parser
+
+
+def output_of(command: Sequence[str], timeout: float = 300) -> str:
+    """A run that fails ends the benchmark, since its figure would mean nothing."""
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=False)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        sys.exit(f"{' '.join(command)}: {error}")
+    if done.returncode != 0:
+        sys.exit(f"{' '.join(command)} exited with {done.returncode}:\n{done.stderr}")
+    return done.stdout
+
+
+def record_of(gpupath: str, *arguments: str) -> dict[str, Any]:
+    record: dict[str, Any] = json.loads(output_of([gpupath, *arguments, "--json"]))
+    return record
+
+
+def fact(record: Mapping[str, Any], key: str) -> Any:
+    return next((each["value"] for each in record["facts"] if each["key"] == key), None)
+
+
+@dataclass(frozen=True)
+class Runs:
+    values: Sequence[float]
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.values)
+
+    @property
+    def spread(self) -> float:
+        """From the least to the most, as a fraction of the median."""
+        return (max(self.values) - min(self.values)) / self.median
+
+
+def alternate(contenders: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, Runs]:
+    """Runs each contender once a round, so that a machine's drift touches all alike."""
+    values: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, measure in contenders.items():
+            values[name].append(measure())
+    return {name: Runs(each) for name, each in values.items()}
+
+
+def print_runs(results: Mapping[str, Runs], unit: str, scale: float = 1) -> None:
+    width = max(map(len, results))
+    for name, runs in results.items():
+        each = " ".join(f"{value / scale:.4g}" for value in runs.values)
+        print(f"{name:{width}}  {runs.median / scale:9.4g} {unit}"
+              f"  spread {runs.spread:5.1%}  ({each})", flush=True)
+
+
+class Targets:
+    """Prints each target as met or missed. A miss makes the exit status 1."""
+
+    def __init__(self) -> None:
+        self.missed = 0
+
+    def check(self, target: str, seen: str, met: bool) -> None:
+        self.missed += not met
+        print(f"{'met   ' if met else 'MISSED'}  {target}: {seen}", flush=True)
+
+    def exit_status(self) -> int:
+        return 1 if self.missed else 0
