@@ -5,6 +5,7 @@ embedded = []
 subdir('base')
 subdir('record')
 subdir('gpu')
+subdir('peer')
 subdir('rdma')
 subdir('machine')
 subdir('bench')

@@ -5,11 +5,12 @@
 #include "bench/site.h"
 #include "gpu/kernel.h"
 #include "machine/describe.h"
+#include "peer/loopback.h"
 
 struct embedded_site {
     struct site site;
     struct gpu *gpu;
-    struct stream_source *far_streams;
+    struct loopback loopback;
 };
 
 static bool embedded_use_gpu(struct site *site, const char *selector, struct error *error)
@@ -31,7 +32,7 @@ static struct end *embedded_open_end(struct site *site, const struct end_config 
 {
     struct embedded_site *self = (struct embedded_site *)site;
 
-    return end_open(config, self->gpu, self->far_streams, error);
+    return end_open(config, self->gpu, &self->loopback.far, error);
 }
 
 static bool embedded_keep_alive(struct site *site, struct error *error)
@@ -42,6 +43,7 @@ static bool embedded_keep_alive(struct site *site, struct error *error)
 
 static void embedded_close(struct site *site)
 {
+    loopback_close(&((struct embedded_site *)site)->loopback);
     free(site);
 }
 
@@ -61,5 +63,7 @@ struct site *site_embed(struct gpu *gpu, struct error *error)
     self->site = (struct site){.ops = &embedded_site_ops, .embedded = true};
     TEXT_SET(self->site.machine, "%s", machine_name());
     self->gpu = gpu;
+    loopback_init(&self->loopback);
+    self->site.streams = &self->loopback.near;
     return &self->site;
 }

@@ -3,11 +3,14 @@
 
 #include "base/error.h"
 
+/* Streams are numbered from 0 to below this. */
+#define MAX_STREAMS 512
+
 struct stream_source {
     /*
-     * A connected TCP socket that belongs to this test, or -1. Its other end is what the peer's
-     * source gives for the same number. The near end asks for all its streams before the far end
-     * asks for any, and does not wait for it. The caller closes the socket.
+     * A socket, as socket.h makes them, that belongs to this test, or -1. Its other end is what the
+     * peer's source gives for the same number. The near end asks for all its streams before the far
+     * end asks for any, and does not wait for it. The caller closes the socket.
      */
     int (*open)(struct stream_source *self, unsigned number, struct error *error);
 };

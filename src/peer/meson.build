@@ -1,0 +1,5 @@
+sources += files(
+  'loopback.c',
+  'resolve.c',
+  'socket.c',
+)

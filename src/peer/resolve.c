@@ -1,0 +1,80 @@
+#include "peer/resolve.h"
+
+#include <netdb.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/crew.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+
+struct lookup {
+    struct crew crew;
+    char host[NI_MAXHOST], port[8];
+    int status;
+    struct address_list list;
+};
+
+static void look_up(struct crew *crew, unsigned member, void *context)
+{
+    const struct addrinfo wanted = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    struct lookup *lookup = context;
+    struct address_list *list = &lookup->list;
+    struct addrinfo *found;
+
+    (void)crew, (void)member;
+    lookup->status = getaddrinfo(lookup->host, lookup->port, &wanted, &found);
+    if (lookup->status != 0)
+        return;
+    for (struct addrinfo *each = found; each && list->count < MAX_ADDRESSES; each = each->ai_next)
+        memcpy(&list->addresses[list->count++], each->ai_addr,
+               MIN(each->ai_addrlen, sizeof(union socket_address)));
+    freeaddrinfo(found);
+}
+
+static void set_host(struct lookup *lookup, const char *host)
+{
+    size_t length = strlen(host);
+
+    if (length > 2 && host[0] == '[' && host[length - 1] == ']')
+        TEXT_SET(lookup->host, "%.*s", (int)(length - 2), host + 1);
+    else
+        TEXT_SET(lookup->host, "%s", host);
+}
+
+static bool explain(const char *host, int status, struct error *error)
+{
+    const char *colon = strrchr(host, ':');
+
+    error_set(error, ERROR_UNAVAILABLE, "cannot resolve '%s': %s", host, gai_strerror(status));
+    if (colon && (colon == strchr(host, ':') || colon[-1] == ']'))
+        return fail_with_fix(error, "give the port with -p");
+    return fail_with_fix(error, "check the name, or give an address");
+}
+
+/* getaddrinfo cannot be interrupted, so it runs in a thread, which is left behind if it is late. */
+bool resolve(const char *host, unsigned port, uint64_t deadline_ns, struct address_list *list,
+             struct error *error)
+{
+    struct lookup *lookup = allocate(1, sizeof(*lookup), error);
+
+    if (!lookup)
+        return false;
+    set_host(lookup, host);
+    TEXT_SET(lookup->port, "%u", port);
+    if (!crew_start(&lookup->crew, 1, look_up, lookup, error)) {
+        free(lookup);
+        return false;
+    }
+    while (!crew_finished(&lookup->crew) && !interrupt_raised() && clock_ns() < deadline_ns)
+        clock_nap(200 * NS_PER_US);
+    if (!crew_dismiss(&lookup->crew, 0))
+        return interrupt_check(error) && // NOLINT(clang-analyzer-unix.Malloc): the thread has it
+               fail(error, ERROR_TIMEOUT, "cannot resolve '%s': timed out", host);
+
+    int status = lookup->status;
+    *list = lookup->list;
+    free(lookup);
+    return status == 0 || explain(host, status, error);
+}
