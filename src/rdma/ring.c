@@ -81,13 +81,13 @@ static inline const char *check_control(const struct mlx5_wqe_ctrl_seg *control,
     uint32_t index_and_opcode = be32toh(control->opmod_idx_opcode);
     uint32_t segments = operation == OPERATION_ATOMIC ? 4 : 3;
 
-    if (index_and_opcode >> 8 != (uint16_t)index)
+    if (UNLIKELY(index_and_opcode >> 8 != (uint16_t)index))
         return "its entry holds another request's index";
-    if ((uint8_t)index_and_opcode != opcodes[operation])
+    if (UNLIKELY((uint8_t)index_and_opcode != opcodes[operation]))
         return "its operation is not the test's";
-    if (be32toh(control->qpn_ds) != (queue_number << 8 | segments))
+    if (UNLIKELY(be32toh(control->qpn_ds) != (queue_number << 8 | segments)))
         return "it names another queue, or has the wrong number of segments";
-    if (!(control->fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE))
+    if (UNLIKELY(!(control->fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE)))
         return "it asks for no completion";
     return NULL;
 }
@@ -98,15 +98,15 @@ static inline struct refusal check_memory(const struct request *request,
     uint32_t longest = request->operation == OPERATION_ATOMIC ? ATOMIC_SIZE : MAX_MESSAGE_SIZE;
     uint32_t shortest = request->operation == OPERATION_ATOMIC ? ATOMIC_SIZE : 1;
 
-    if (request->length < shortest || request->length > longest)
+    if (UNLIKELY(request->length < shortest || request->length > longest))
         return (struct refusal){SYNDROME_LOCAL_LENGTH, "its length is impossible, or it is inline"};
-    if (request->local_key != rights->local.local_key)
+    if (UNLIKELY(request->local_key != rights->local.local_key))
         return (struct refusal){SYNDROME_LOCAL_PROTECTION, "its local key is wrong"};
-    if (!region_holds(&rights->local, request->local_address, request->length))
+    if (UNLIKELY(!region_holds(&rights->local, request->local_address, request->length)))
         return (struct refusal){SYNDROME_LOCAL_PROTECTION, "its local address is out of bounds"};
-    if (request->remote_key != rights->remote.remote_key)
+    if (UNLIKELY(request->remote_key != rights->remote.remote_key))
         return (struct refusal){SYNDROME_REMOTE_ACCESS, "its remote key is wrong"};
-    if (!region_holds(&rights->remote, request->remote_address, request->length))
+    if (UNLIKELY(!region_holds(&rights->remote, request->remote_address, request->length)))
         return (struct refusal){SYNDROME_REMOTE_ACCESS, "its remote address is out of bounds"};
     return (struct refusal){SYNDROME_NONE, NULL};
 }
@@ -120,8 +120,10 @@ static inline void prefetch(const struct entry *entry)
     __builtin_prefetch(entry, 0, PREFETCH_LEVEL);
 }
 
-unsigned ring_read(const struct ring *ring, const struct ring_rights *rights, uint64_t first,
-                   unsigned count, struct request *requests, struct refusal *refusal)
+/* Inlined apart for writes, which takes the tests of the operation out of their loop. */
+__attribute__((always_inline)) static inline unsigned
+read_as(enum operation operation, const struct ring *ring, const struct ring_rights *rights,
+        uint64_t first, unsigned count, struct request *requests, struct refusal *refusal)
 {
     /* Copies, so that the compiler need not reload them after each store to `requests`. */
     const struct ring own = *ring;
@@ -135,9 +137,9 @@ unsigned ring_read(const struct ring *ring, const struct ring_rights *rights, ui
         if (first + i + PREFETCH_DISTANCE < posted)
             prefetch(&entries[(first + i + PREFETCH_DISTANCE) & mask]);
 
-        const struct request request = decode(entry, allowed.operation);
+        const struct request request = decode(entry, operation);
         const char *malformed =
-            check_control(&entry->control, own.queue_number, allowed.operation, first + i);
+            check_control(&entry->control, own.queue_number, operation, first + i);
         struct refusal verdict = malformed ? (struct refusal){SYNDROME_LOCAL_QUEUE, malformed}
                                            : check_memory(&request, &allowed);
         if (verdict.syndrome != SYNDROME_NONE) {
@@ -147,6 +149,14 @@ unsigned ring_read(const struct ring *ring, const struct ring_rights *rights, ui
         requests[i] = request;
     }
     return count;
+}
+
+unsigned ring_read(const struct ring *ring, const struct ring_rights *rights, uint64_t first,
+                   unsigned count, struct request *requests, struct refusal *refusal)
+{
+    if (rights->operation == OPERATION_WRITE)
+        return read_as(OPERATION_WRITE, ring, rights, first, count, requests, refusal);
+    return read_as(rights->operation, ring, rights, first, count, requests, refusal);
 }
 
 void ring_complete(const struct ring *ring, enum operation operation, uint64_t first, uint64_t end,
@@ -161,7 +171,7 @@ void ring_complete(const struct ring *ring, enum operation operation, uint64_t f
         uint64_t owner = (index & own.entries) != 0;
         uint64_t tail = about | (uint64_t)htobe16((uint16_t)index) << 32 | (kind | owner) << 56;
 
-        if (syndrome)
+        if (UNLIKELY(syndrome))
             ((struct mlx5_err_cqe *)entry)->syndrome = (uint8_t)syndrome;
         /* The poster polls this word, so it goes last and in one piece. */
         __atomic_store_n((uint64_t *)(entry + offsetof(struct mlx5_cqe64, sop_drop_qpn)), tail,
