@@ -155,8 +155,8 @@ static void local_close(struct transport *self)
 const struct transport_ops local_transport = {
     .name = "local",
     .carries_bytes = true,
-    .cpu_tuning = {.queues = 1, .depth = 1024, .window_bytes = 64 * MIB, .batch = 256},
-    .kernel_tuning = {.queues = 1, .depth = 1024, .window_bytes = 64 * MIB, .batch = 256},
+    .cpu_tuning = {.queues = 1, .depth = 2048, .window_bytes = 128 * MIB, .batch = 512},
+    .kernel_tuning = {.queues = 1, .depth = 2048, .window_bytes = 128 * MIB, .batch = 512},
     .open = local_open,
     .register_memory = local_register,
     .export_connection = local_export,
