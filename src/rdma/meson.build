@@ -13,4 +13,8 @@ sources += files(
   'transports/list.c',
   'transports/local.c',
   'transports/null.c',
+  'transports/tcp/requester.c',
+  'transports/tcp/responder.c',
+  'transports/tcp/stream.c',
+  'transports/tcp/tcp.c',
 )

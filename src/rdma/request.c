@@ -16,7 +16,7 @@ static const struct syndrome_words known[] = {
                                    "reach the GPU"},
     [SYNDROME_FLUSHED] = {"flushed: the queue had already failed", SEE_NIC_LOG},
     [SYNDROME_WINDOW_BIND] = {"a memory window could not be bound", SEE_NIC_LOG},
-    [SYNDROME_BAD_RESPONSE] = {"the peer's NIC gave an unexpected response", SEE_NIC_LOG},
+    [SYNDROME_BAD_RESPONSE] = {"the peer gave an unexpected response", SEE_NIC_LOG},
     [SYNDROME_LOCAL_ACCESS] = {"local access error: the buffer may not be written", SEE_NIC_LOG},
     [SYNDROME_REMOTE_INVALID] = {"the peer rejected the request as invalid",
                                  "check that both NICs support the operation, at the same MTU"},
@@ -29,7 +29,8 @@ static const struct syndrome_words known[] = {
                                    "between the two NICs"},
     [SYNDROME_RECEIVER_NOT_READY] = {"retries exceeded: the peer had no receive posted",
                                      "check that the peer is running and not starved of CPU"},
-    [SYNDROME_REMOTE_ABORTED] = {"the peer aborted the operation", SEE_NIC_LOG},
+    [SYNDROME_REMOTE_ABORTED] = {"the peer aborted the operation",
+                                 "check that the peer is still running, and what it printed"},
 };
 
 struct syndrome_words syndrome_in_words(enum syndrome syndrome)

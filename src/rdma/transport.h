@@ -31,6 +31,7 @@ struct transport_config {
     unsigned batch; /* the most requests that one post usually brings */
     enum memory_kind memory, peer_memory;
     bool is_far; /* the far end is opened second and connected second; it accepts connections */
+    bool progress_never_waits; /* the thread that calls it has other work */
     struct stream_source *streams;
     struct nic_port nic; /* for a transport that uses_nics */
     struct nic_settings nic_settings;

@@ -5,3 +5,4 @@
 
 extern const struct transport_ops local_transport;
 extern const struct transport_ops null_transport;
+extern const struct transport_ops tcp_transport;
