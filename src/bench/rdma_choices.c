@@ -50,6 +50,16 @@ struct size_list rdma_sizes(const struct rdma_choices *choices)
     return sizes;
 }
 
+struct rdma_choices rdma_choices_for_cpu(const struct rdma_choices *choices)
+{
+    struct rdma_choices for_cpu = *choices;
+
+    for_cpu.poster = POSTER_CPU;
+    for_cpu.style = NOT_CHOSEN;
+    for_cpu.threads = for_cpu.relay_threads = 0;
+    return for_cpu;
+}
+
 static bool check_sizes(const struct rdma_choices *choices, struct error *error)
 {
     if (choices->all_sizes && choices->sizes.count > 0)

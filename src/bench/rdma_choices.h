@@ -21,6 +21,7 @@ extern const char *const verify_mode_names[];
 struct rdma_choices {
     enum operation operation;
     bool latency, both_ways;
+    bool cpu_too; /* with a kernel chosen: then measure the CPU as well, for comparison */
     struct size_list sizes;
     bool all_sizes;
     struct sampling sampling;
@@ -49,3 +50,6 @@ bool rdma_chose_kernel(const struct rdma_choices *choices);
 bool rdma_chose_put(const struct rdma_choices *choices);
 
 struct size_list rdma_sizes(const struct rdma_choices *choices);
+
+/* The same test, posted by the CPU. What was said of the kernel's shape does not carry over. */
+struct rdma_choices rdma_choices_for_cpu(const struct rdma_choices *choices);

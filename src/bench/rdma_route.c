@@ -110,6 +110,11 @@ bool route_open(const struct rdma_choices *choices, struct route *route, struct 
     return route->site && settle_far_end(choices, route, error);
 }
 
+void route_hand_to_cpu(struct route *route)
+{
+    route->poster = route->peer_poster = POSTER_CPU;
+}
+
 void route_close(struct route *route)
 {
     if (route->site)

@@ -24,3 +24,6 @@ void route_close(struct route *route);
 
 /* Notes that a better default could not be had, and why. */
 void route_pass_over(struct route *route, const char *consequence, const struct error *why);
+
+/* Keeps the path and the memory, and has CPUs post from now on. */
+void route_hand_to_cpu(struct route *route);

@@ -73,6 +73,19 @@ static bool sweep_all(struct rdma_test *test, struct error *error)
            (!delivers || sweep(test, LATENCY_ROUND_TRIP, error));
 }
 
+static bool sweep_with_cpu(struct rdma_test *test, struct error *error)
+{
+    const struct rdma_choices *chosen = test->choices;
+    const struct rdma_choices for_cpu = rdma_choices_for_cpu(chosen);
+
+    route_hand_to_cpu(&test->route);
+    test->choices = &for_cpu;
+
+    bool ok = sweep_all(test, error);
+    test->choices = chosen;
+    return ok;
+}
+
 /* So that the record says what was asked for, and why it could not be done. */
 static void record_closed_route(struct rdma_test *test, const struct error *reason)
 {
@@ -95,7 +108,7 @@ bool rdma_test_run(const struct rdma_choices *choices, const struct progress *pr
         return false;
     bool ok = route_open(choices, &test.route, record, error);
     if (ok)
-        ok = sweep_all(&test, error);
+        ok = sweep_all(&test, error) && (!choices->cpu_too || sweep_with_cpu(&test, error));
     else
         record_closed_route(&test, error);
     route_close(&test.route);

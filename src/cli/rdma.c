@@ -1,4 +1,6 @@
 /* gpupath write, read, send and atomic */
+#include <string.h>
+
 #include "base/text.h"
 #include "bench/rdma_test.h"
 #include "cli/output.h"
@@ -14,6 +16,17 @@ static bool use_cuda(const struct option *option, const char *argument, void *me
 
     choices->memory = MEMORY_GPU;
     return option_text(option, argument, &choices->gpu, error);
+}
+
+static const char *const poster_choices[] = {"gpu", "cpu", "gpu,cpu", NULL};
+
+static bool choose_posters(const struct option *option, const char *argument, void *member,
+                           struct error *error)
+{
+    struct rdma_choices *choices = member;
+
+    choices->cpu_too = strcmp(argument, "gpu,cpu") == 0 || strcmp(argument, "cpu,gpu") == 0;
+    return option_choice(option, choices->cpu_too ? "gpu" : argument, &choices->poster, error);
 }
 
 #define AT(member) offsetof(struct rdma_choices, member)
@@ -39,8 +52,9 @@ static const struct option test_options[] = {
 };
 
 static const struct option route_options[] = {
-    {0, "post", "POSTER", option_choice, AT(poster), .choices = poster_kind_names,
-     .help = "a kernel posts, through GPUNetIO (default, given a GPU), or the CPU does"},
+    {0, "post", "POSTER", choose_posters, 0, .choices = poster_choices,
+     .help = "a kernel posts, through GPUNetIO (default, given a GPU), or the CPU, or "
+             "each in turn, side by side"},
     {0, "via", "TRANSPORT", option_text, AT(via),
      .help = "local: the copy engine or memcpy (default); null: nothing, to time the poster alone"},
     {0, "mem", "MEMORY", option_choice, AT(memory), .choices = memory_kind_names,

@@ -3,6 +3,7 @@ sources += files(
   'device.c',
   'driver.c',
   'kernel.c',
+  'mapping.c',
 )
 
 subdir('kernels')

@@ -3,6 +3,7 @@ sources += files(
   'copy_queue.c',
   'curve.c',
   'end.c',
+  'kernel_rings.c',
   'poster.c',
   'poster_cpu.c',
   'poster_gpu.c',

@@ -1,10 +1,10 @@
-/* The host's side of a posting kernel: its rings, their relay, and one launch for each run. */
+/* The host's side of a posting kernel: its memory, and one launch for each run. */
 #include <stdlib.h>
 
 #include "gpu/kernel.h"
 #include "gpu/kernels/post.h"
+#include "rdma/kernel_rings.h"
 #include "rdma/poster_kind.h"
-#include "rdma/relay.h"
 
 #define SETUP_PATIENCE_NS (10 * NS_PER_SECOND)
 
@@ -26,9 +26,9 @@ struct gpu_poster {
     unsigned block_threads;
     cuda_stream stream;
     uint64_t next_query_ns;
-    struct buffer mailbox, rings;    /* on the host */
+    struct buffer mailbox;           /* on the host */
     struct buffer queues, latencies; /* on the GPU */
-    struct relay *relay;
+    struct kernel_rings *rings;
 };
 
 #define IN_MAILBOX(self, member) ((self)->mailbox.gpu_address + offsetof(struct mailbox, member))
@@ -52,12 +52,12 @@ static bool gpu_start(struct poster *poster, struct error *error)
 
     for (unsigned i = 0; i < poster->config.lane_count; i++)
         mailbox_of(self)->lanes[i] = poster->config.lanes[i].post;
-    if (!relay_start(self->relay, error))
+    if (!kernel_rings_start(self->rings, error))
         return false;
     if (kernel_launch(&self->kernel, poster->config.lane_count, self->block_threads, &arguments,
                       self->stream, error))
         return true;
-    relay_stop(self->relay);
+    kernel_rings_stop(self->rings);
     return false;
 }
 
@@ -83,7 +83,7 @@ static bool gpu_finish(struct poster *poster, struct error *error)
     uint64_t patience_ns = poster->silent ? POSTER_EXIT_PATIENCE_NS : SETUP_PATIENCE_NS;
     bool ended = gpu_wait(gpu, self->stream, patience_ns, "running the posting kernel", error);
 
-    poster->stuck = !relay_stop(self->relay) || gpu->wedged;
+    poster->stuck = !kernel_rings_stop(self->rings) || gpu->wedged;
     if (!ended)
         return false;
     if (poster->stuck || poster->silent)
@@ -96,20 +96,17 @@ static bool gpu_finish(struct poster *poster, struct error *error)
 
 static const char *gpu_failure(struct poster *poster, unsigned lane)
 {
-    const char *refusal = relay_refusal(((struct gpu_poster *)poster)->relay, lane);
-
-    return refusal ? refusal : lane_failure(&poster->config.lanes[lane]);
+    return kernel_rings_failure(((struct gpu_poster *)poster)->rings, lane);
 }
 
 static void gpu_destroy(struct poster *poster)
 {
     struct gpu_poster *self = (struct gpu_poster *)poster;
 
-    relay_destroy(self->relay);
+    kernel_rings_destroy(self->rings);
     gpu_destroy_stream(poster->config.gpu, self->stream);
     buffer_destroy(&self->latencies);
     buffer_destroy(&self->queues);
-    buffer_destroy(&self->rings);
     buffer_destroy(&self->mailbox);
     free(poster->latencies_ns);
     free(self);
@@ -175,47 +172,10 @@ static bool create_memory(struct gpu_poster *self, struct error *error)
                                                  MAX_TIMED_MESSAGES * sizeof(uint64_t), error);
 }
 
-static struct post_ring ring_for_kernel(const struct ring *ring, const struct buffer *memory)
+static bool create_rings(struct gpu_poster *self, struct error *error)
 {
-    uint64_t to_gpu = memory->gpu_address - memory->address;
-
-    return (struct post_ring){
-        .requests = address_of(ring->requests) + to_gpu,
-        .completions = address_of(ring->completions) + to_gpu,
-        .request_count = ring->entries,
-        .completion_count = ring->entries,
-        .queue_number = ring->queue_number,
-        .doorbell_kind = DOORBELL_WORD,
-        .doorbell = address_of(ring->doorbell) + to_gpu,
-    };
-}
-
-static bool create_relay(struct gpu_poster *self, struct error *error)
-{
-    const struct poster_config *config = &self->poster.config;
-    /* Two entries for each thread that there can be, as the put styles require. */
-    uint32_t entries =
-        (uint32_t)round_up_to_power_of_two(MAX(config->job.depth, 2 * POST_MAX_THREADS));
-    struct ring rings[MAX_LANES];
-
-    if (!buffer_create(&self->rings, MEMORY_HOST, config->gpu,
-                       config->lane_count * ring_bytes(entries), error))
-        return false;
-    for (unsigned i = 0; i < config->lane_count; i++) {
-        ring_init(&rings[i], self->rings.host + i * ring_bytes(entries), entries, i + 1);
-        mailbox_of(self)->rings[i] = ring_for_kernel(&rings[i], &self->rings);
-    }
-    self->relay = relay_create(
-        &(struct relay_config){
-            .lanes = config->lanes,
-            .rings = rings,
-            .count = config->lane_count,
-            .threads = config->relay_threads,
-            .operation = config->job.operation,
-            .depth = config->job.depth,
-        },
-        error);
-    return self->relay;
+    self->rings = kernel_rings_create(&self->poster.config, mailbox_of(self)->rings, error);
+    return self->rings;
 }
 
 static bool describe_queues(struct gpu_poster *self, struct error *error)
@@ -244,7 +204,7 @@ struct poster *gpu_poster_create(const struct poster_config *config, struct erro
         return NULL;
     self->poster = (struct poster){.ops = &gpu_poster_ops, .config = *config};
     if (choose_kernel(self, error) && gpu_create_stream(config->gpu, &self->stream, error) &&
-        create_memory(self, error) && create_relay(self, error) && describe_queues(self, error))
+        create_memory(self, error) && create_rings(self, error) && describe_queues(self, error))
         return &self->poster;
     gpu_destroy(&self->poster);
     return NULL;

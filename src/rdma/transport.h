@@ -13,6 +13,7 @@
 
 #include "base/json.h"
 #include "gpu/buffer.h"
+#include "gpu/kernels/post.h"
 #include "peer/stream_source.h"
 #include "rdma/layout.h"
 #include "rdma/nic.h"
@@ -75,6 +76,13 @@ struct transport_ops {
                  unsigned count);
     struct completions (*poll)(struct transport *self, unsigned queue);
 
+    /*
+     * In place of post and poll, for a NIC that reads a kernel's ring itself: the ring, and the
+     * CPU's part for a doorbell that the GPU cannot reach, which returns whether it rang.
+     */
+    struct post_ring (*kernel_ring)(struct transport *self, unsigned queue);
+    bool (*ring_for_kernel)(struct transport *self, unsigned queue);
+
     /* Optional: what more is known about the failure that poll gave, or "". */
     const char *(*failure)(struct transport *self, unsigned queue);
 
@@ -92,6 +100,11 @@ struct transport_ops {
 };
 
 const struct transport_ops *transport_find(const char *name, struct error *error);
+
+static inline bool transport_is_direct(const struct transport_ops *ops)
+{
+    return ops->kernel_ring;
+}
 
 /* One queue of a transport, with the memory that its requests may name. */
 struct lane {

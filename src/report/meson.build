@@ -3,6 +3,7 @@ sources += files(
   'markdown.c',
   'page.c',
   'path_name.c',
+  'posters.c',
   'printable.c',
   'report.c',
   'section.c',

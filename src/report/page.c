@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "report/posters.h"
 #include "report/section.h"
 
 static void write_gpu(struct page *page, const struct record *record, const struct fact *name)
@@ -29,6 +30,7 @@ void page_compose(struct page *page, const struct record *record)
             write_gpu(page, record, fact);
     while (next)
         next = section_first(section_write(page, record, next));
+    posters_write(page, record);
     for (const struct finding *finding = record->findings; finding; finding = finding->next)
         page->ops->finding(page, finding);
 }

@@ -1,0 +1,138 @@
+#include "rdma/kernel_rings.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/crew.h"
+#include "rdma/relay.h"
+
+#define RINGER_EXIT_PATIENCE_NS (500 * NS_PER_MS)
+
+struct kernel_rings {
+    const struct lane *lanes;
+    unsigned count;
+
+    /* Ours: */
+    struct buffer memory;
+    struct relay *relay;
+
+    /* A NIC's: */
+    bool needs_ringer; /* some doorbell is out of the GPU's reach */
+    struct crew ringer;
+};
+
+static struct post_ring as_kernel_sees(const struct ring *ring, const struct buffer *memory)
+{
+    uint64_t to_gpu = memory->gpu_address - memory->address;
+
+    return (struct post_ring){
+        .requests = address_of(ring->requests) + to_gpu,
+        .completions = address_of(ring->completions) + to_gpu,
+        .request_count = ring->entries,
+        .completion_count = ring->entries,
+        .queue_number = ring->queue_number,
+        .doorbell_kind = DOORBELL_WORD,
+        .doorbell = address_of(ring->doorbell) + to_gpu,
+    };
+}
+
+static bool create_relayed(struct kernel_rings *self, const struct poster_config *config,
+                           struct post_ring *for_kernel, struct error *error)
+{
+    /* Two entries for each thread that there can be, as the put styles require. */
+    uint32_t entries =
+        (uint32_t)round_up_to_power_of_two(MAX(config->job.depth, 2 * POST_MAX_THREADS));
+    struct ring rings[MAX_LANES];
+    const struct relay_config relay = {
+        .lanes = self->lanes,
+        .rings = rings,
+        .count = self->count,
+        .threads = config->relay_threads,
+        .operation = config->job.operation,
+        .depth = config->job.depth,
+    };
+
+    if (!buffer_create(&self->memory, MEMORY_HOST, config->gpu, self->count * ring_bytes(entries),
+                       error))
+        return false;
+    for (unsigned i = 0; i < self->count; i++) {
+        ring_init(&rings[i], self->memory.host + i * ring_bytes(entries), entries, i + 1);
+        for_kernel[i] = as_kernel_sees(&rings[i], &self->memory);
+    }
+    self->relay = relay_create(&relay, error);
+    return self->relay;
+}
+
+static void borrow_from_nics(struct kernel_rings *self, struct post_ring *for_kernel)
+{
+    for (unsigned i = 0; i < self->count; i++) {
+        struct transport *transport = self->lanes[i].transport;
+        for_kernel[i] = transport->ops->kernel_ring(transport, self->lanes[i].queue);
+        self->needs_ringer |= for_kernel[i].doorbell_kind == DOORBELL_WORD;
+    }
+}
+
+struct kernel_rings *kernel_rings_create(const struct poster_config *config,
+                                         struct post_ring *rings, struct error *error)
+{
+    struct kernel_rings *self = allocate(1, sizeof(*self), error);
+
+    if (!self)
+        return NULL;
+    self->lanes = config->lanes;
+    self->count = config->lane_count;
+    if (transport_is_direct(self->lanes[0].transport->ops)) {
+        borrow_from_nics(self, rings);
+        return self;
+    }
+    if (create_relayed(self, config, rings, error))
+        return self;
+    kernel_rings_destroy(self);
+    return NULL;
+}
+
+void kernel_rings_destroy(struct kernel_rings *self)
+{
+    if (!self)
+        return;
+    relay_destroy(self->relay);
+    buffer_destroy(&self->memory);
+    free(self);
+}
+
+static void ring_for_kernel(struct crew *crew, unsigned member, void *context)
+{
+    const struct kernel_rings *self = context;
+    unsigned idle_turns = 0;
+
+    (void)member;
+    while (!crew_dismissed(crew)) {
+        bool rang = false;
+        for (const struct lane *lane = self->lanes; lane < self->lanes + self->count; lane++)
+            rang |= lane->transport->ops->ring_for_kernel(lane->transport, lane->queue);
+        if (rang)
+            idle_turns = 0;
+        else
+            idle_turn(&idle_turns);
+    }
+}
+
+bool kernel_rings_start(struct kernel_rings *self, struct error *error)
+{
+    if (self->relay)
+        return relay_start(self->relay, error);
+    return !self->needs_ringer || crew_start(&self->ringer, 1, ring_for_kernel, self, error);
+}
+
+bool kernel_rings_stop(struct kernel_rings *self)
+{
+    return self->relay ? relay_stop(self->relay)
+                       : crew_dismiss(&self->ringer, RINGER_EXIT_PATIENCE_NS);
+}
+
+const char *kernel_rings_failure(const struct kernel_rings *self, unsigned lane)
+{
+    const char *refusal = self->relay ? relay_refusal(self->relay, lane) : NULL;
+
+    return refusal ? refusal : lane_failure(&self->lanes[lane]);
+}

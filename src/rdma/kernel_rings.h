@@ -1,0 +1,22 @@
+/*
+ * The rings that a kernel posts to, and the CPU threads that they need during a run. They are a
+ * ConnectX's own if the transport has such, and otherwise ours, with the relay behind them.
+ */
+#pragma once
+
+#include "rdma/poster.h"
+
+struct kernel_rings;
+
+/* Fills in `rings`, one for each lane. */
+struct kernel_rings *kernel_rings_create(const struct poster_config *config,
+                                         struct post_ring *rings, struct error *error);
+void kernel_rings_destroy(struct kernel_rings *self);
+
+bool kernel_rings_start(struct kernel_rings *self, struct error *error);
+
+/* False if a thread is stuck. */
+bool kernel_rings_stop(struct kernel_rings *self);
+
+/* What more is known about a lane's error completion, or "". */
+const char *kernel_rings_failure(const struct kernel_rings *self, unsigned lane);
