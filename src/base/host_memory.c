@@ -10,8 +10,6 @@
 #include "base/text.h"
 #include "base/units.h"
 
-#define HUGE_PAGE (2 * MIB)
-
 static bool read_labelled(const char *path, const char *label, uint64_t *number)
 {
     char text[8192];
@@ -89,7 +87,7 @@ static char *map_aligned(size_t length)
     return start + lead;
 }
 
-void *host_memory_map(size_t bytes, struct error *error)
+static void *map_advised(size_t bytes, int advice, struct error *error)
 {
     size_t length = mapped_length(bytes);
     uint64_t available = host_memory_available();
@@ -105,10 +103,48 @@ void *host_memory_map(size_t bytes, struct error *error)
                         phrase_capacity(length).text);
         return NULL;
     }
-    madvise(memory, length, MADV_HUGEPAGE);
+    madvise(memory, length, advice);
     for (size_t offset = 0; offset < length; offset += (size_t)getpagesize())
         ((volatile char *)memory)[offset] = 0;
     return memory;
+}
+
+void *host_memory_map(size_t bytes, struct error *error)
+{
+    return map_advised(bytes, MADV_HUGEPAGE, error);
+}
+
+void *host_memory_map_small(size_t bytes, struct error *error)
+{
+    return map_advised(bytes, MADV_NOHUGEPAGE, error);
+}
+
+static uint64_t transparent_huge_bytes(void)
+{
+    uint64_t kibibytes = 0;
+
+    read_labelled("/proc/self/smaps_rollup", "AnonHugePages:", &kibibytes);
+    return kibibytes * KIB;
+}
+
+/* Reserved pages if there are enough. Transparent ones are only a wish, so they are counted. */
+void *host_memory_map_huge(size_t bytes, struct error *error)
+{
+    const int reserved = MAP_HUGETLB | __builtin_ctzll(HUGE_PAGE) << MAP_HUGE_SHIFT | MAP_POPULATE;
+    const uint64_t before = transparent_huge_bytes();
+    void *memory =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | reserved, -1, 0);
+
+    if (memory != MAP_FAILED)
+        return memory;
+    memory = host_memory_map(bytes, error);
+    if (!memory || transparent_huge_bytes() >= before + bytes / 10 * 9)
+        return memory;
+    host_memory_unmap(memory, bytes);
+    error_set(error, ERROR_UNAVAILABLE, "the kernel has too few huge pages for %s",
+              phrase_capacity(bytes).text);
+    error_set_fix(error, "reserve some with sysctl vm.nr_hugepages, or enable transparent ones");
+    return NULL;
 }
 
 void host_memory_unmap(void *memory, size_t bytes)

@@ -6,8 +6,6 @@
 #define DEFAULT_BANDWIDTH_SIZE (64 * KIB)
 #define DEFAULT_LATENCY_SIZE 8
 
-const char *const verify_mode_names[] = {"final-state", "all", "none", NULL};
-
 struct rdma_choices rdma_no_choices(enum operation operation)
 {
     return (struct rdma_choices){

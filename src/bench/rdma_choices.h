@@ -5,19 +5,6 @@
 #include "bench/sampler.h"
 #include "rdma/poster.h"
 
-enum verify_mode {
-    VERIFY_FINAL_STATE,
-    VERIFY_ALL,
-    VERIFY_NONE,
-};
-
-/* By mode, ending in NULL. */
-extern const char *const verify_mode_names[];
-
-#define NOT_CHOSEN (-1)
-
-#define NO_KERNEL_SENDS "the GPUNetIO headers in NCCL have no send"
-
 struct rdma_choices {
     enum operation operation;
     bool latency, both_ways;

@@ -184,7 +184,7 @@ bool rdma_pair_measure(struct rdma_pair *pair, const struct sampling *sampling,
                        const struct progress *progress, struct measurement *measurement,
                        struct error *error)
 {
-    const struct workload workload = {pair, take_sample};
+    const struct workload workload = {.self = pair, .run = take_sample};
 
     if (!rdma_pair_smoke(pair, error))
         return false;

@@ -15,6 +15,8 @@
 /* A slow path stretches samples, as requests in flight must complete. This bounds their sum. */
 #define AUTOMATIC_SECONDS 3.0
 
+const char *const verify_mode_names[] = {"final-state", "all", "none", NULL};
+
 struct schedule {
     struct quota quota;
     size_t samples;
@@ -28,7 +30,13 @@ bool sampling_check(const struct sampling *sampling, struct error *error)
     return true;
 }
 
-static struct schedule schedule_for(const struct sampling *sampling)
+static double sample_seconds(const struct workload *workload)
+{
+    return workload->sample_seconds > 0 ? workload->sample_seconds : SAMPLE_SECONDS;
+}
+
+static struct schedule schedule_for(const struct sampling *sampling,
+                                    const struct workload *workload)
 {
     if (sampling->messages)
         return (struct schedule){
@@ -37,7 +45,7 @@ static struct schedule schedule_for(const struct sampling *sampling)
         size_t samples = sampling->samples ? sampling->samples : (size_t)ceil(sampling->seconds);
         return (struct schedule){{.seconds = sampling->seconds / (double)samples}, samples, false};
     }
-    return (struct schedule){{.seconds = SAMPLE_SECONDS},
+    return (struct schedule){{.seconds = sample_seconds(workload)},
                              sampling->samples ? sampling->samples : MOST_SAMPLES,
                              sampling->samples == 0};
 }
@@ -95,7 +103,7 @@ static bool has_enough(const struct measurement *measurement, double elapsed)
 static bool warm_up(const struct schedule *schedule, const struct workload *workload,
                     struct error *error)
 {
-    struct quota quota = {schedule->quota.messages, WARM_UP_SECONDS};
+    struct quota quota = {schedule->quota.messages, MIN(WARM_UP_SECONDS, sample_seconds(workload))};
     struct sample unused = {0};
 
     return interrupt_check(error) && workload->run(workload->self, quota, &unused, NULL, error);
@@ -158,7 +166,7 @@ bool sampler_run(const struct sampling *sampling, const struct workload *workloa
                  const struct progress *progress, struct measurement *measurement,
                  struct error *error)
 {
-    const struct schedule schedule = schedule_for(sampling);
+    const struct schedule schedule = schedule_for(sampling, workload);
     const bool times_each = measurement->latency.kind != LATENCY_NONE;
     struct histogram latencies = {0};
 

@@ -11,6 +11,19 @@ struct sampling {
     unsigned samples;
 };
 
+enum verify_mode {
+    VERIFY_FINAL_STATE,
+    VERIFY_ALL,
+    VERIFY_NONE,
+};
+
+/* By mode, ending in NULL. */
+extern const char *const verify_mode_names[];
+
+#define NOT_CHOSEN (-1)
+
+#define NO_KERNEL_SENDS "the GPUNetIO headers in NCCL have no send"
+
 /* A sample ends at whichever comes first; 0 sets no limit. */
 struct quota {
     uint64_t messages;
@@ -26,6 +39,9 @@ struct workload {
      */
     bool (*run)(void *self, struct quota quota, struct sample *sample, struct histogram *latencies,
                 struct error *error);
+
+    /* Optional: work that is steady from its first moment can do with shorter samples. */
+    double sample_seconds;
 };
 
 /* Told when a measurement begins and after each of its samples. */

@@ -31,6 +31,7 @@ option_parser option_flag;     /* bool */
 option_parser option_ignored;  /* none */
 option_parser option_text;     /* const char * */
 option_parser option_choice;   /* int: the index in `choices` */
+option_parser option_choices;  /* unsigned: a bit for each of `choices` in a list */
 option_parser option_unsigned; /* unsigned, from `least` to `most` */
 option_parser option_count;    /* uint64_t, likewise */
 option_parser option_seconds;  /* double, likewise */

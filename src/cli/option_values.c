@@ -1,5 +1,7 @@
 /* The parsers of options' arguments. */
 
+#include <string.h>
+
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/option.h"
@@ -40,6 +42,21 @@ bool option_choice(const struct option *option, const char *argument, void *memb
     for (size_t i = 0; option->choices[i]; i++)
         TEXT_APPEND(error->message, "%s%s", i ? ", " : "", option->choices[i]);
     return false;
+}
+
+bool option_choices(const struct option *option, const char *argument, void *member,
+                    struct error *error)
+{
+    char list[256];
+
+    TEXT_SET(list, "%s", argument);
+    for (char *rest = list; rest;) {
+        int index;
+        if (!option_choice(option, strsep(&rest, ","), &index, error))
+            return false;
+        *(unsigned *)member |= 1U << index;
+    }
+    return strlen(argument) < sizeof(list) || fail(error, ERROR_USAGE, "the list is too long");
 }
 
 static bool check_range(const struct option *option, const char *argument, double value,

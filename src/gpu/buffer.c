@@ -9,6 +9,8 @@
 #define COPY_PATIENCE_NS (30 * NS_PER_SECOND)
 
 const char *const memory_kind_names[] = {"host", "gpu", NULL};
+const char *const host_memory_names[] = {"pinned", "registered", "write-combined",
+                                         "huge",   "pageable",   NULL};
 
 static bool create_on_gpu(struct buffer *buffer, struct error *error)
 {
@@ -40,9 +42,10 @@ static bool pin(struct buffer *buffer, struct error *error)
     return false;
 }
 
-static bool create_on_host(struct buffer *buffer, struct error *error)
+static bool create_on_host(struct buffer *buffer, void *map(size_t, struct error *),
+                           struct error *error)
 {
-    buffer->host = host_memory_map(buffer->size, error);
+    buffer->host = map(buffer->size, error);
     buffer->address = address_of(buffer->host);
     if (buffer->host && (!buffer->gpu || pin(buffer, error)))
         return true;
@@ -54,10 +57,47 @@ bool buffer_create(struct buffer *buffer, enum memory_kind kind, struct gpu *gpu
                    struct error *error)
 {
     *buffer = (struct buffer){.kind = kind, .gpu = gpu, .size = size};
-    if (kind == MEMORY_GPU ? create_on_gpu(buffer, error) : create_on_host(buffer, error))
+    if (kind == MEMORY_GPU ? create_on_gpu(buffer, error)
+                           : create_on_host(buffer, host_memory_map, error))
         return true;
     *buffer = (struct buffer){0};
     return false;
+}
+
+static bool create_by_driver(struct buffer *buffer, unsigned flags, struct error *error)
+{
+    void *memory;
+
+    gpu_enter(buffer->gpu);
+    if (!cuda_check(cuda.host_allocate(&memory, buffer->size,
+                                       flags | CUDA_HOST_PORTABLE | CUDA_HOST_MAPPED),
+                    "allocating pinned host memory", error))
+        return fail_within(error, "a buffer of %s", phrase_capacity(buffer->size).text);
+    buffer->host = memory;
+    buffer->address = address_of(memory);
+    buffer->from_driver = true;
+    if (cuda_check(cuda.host_gpu_address(&buffer->gpu_address, memory, 0),
+                   "mapping host memory to the GPU", error))
+        return true;
+    cuda.host_free(memory);
+    return false;
+}
+
+bool buffer_create_host(struct buffer *buffer, enum host_memory way, struct gpu *gpu, size_t size,
+                        struct error *error)
+{
+    bool ok;
+
+    *buffer = (struct buffer){.gpu = way == HOST_PAGEABLE ? NULL : gpu,
+                              .size = round_up(size, HUGE_PAGE)};
+    if (way == HOST_PINNED || way == HOST_WRITE_COMBINED)
+        ok = create_by_driver(buffer, way == HOST_PINNED ? 0 : CUDA_HOST_WRITE_COMBINED, error);
+    else
+        ok = create_on_host(buffer, way == HOST_HUGE ? host_memory_map_huge : host_memory_map_small,
+                            error);
+    if (!ok)
+        *buffer = (struct buffer){0};
+    return ok;
 }
 
 void buffer_destroy(struct buffer *buffer)
@@ -68,10 +108,13 @@ void buffer_destroy(struct buffer *buffer)
         gpu_enter(buffer->gpu);
         if (buffer->kind == MEMORY_GPU)
             cuda.memory_free(buffer->address);
+        else if (buffer->from_driver)
+            cuda.host_free(buffer->host);
         else
             cuda.host_unregister(buffer->host);
     }
-    host_memory_unmap(buffer->host, buffer->size);
+    if (!buffer->from_driver)
+        host_memory_unmap(buffer->host, buffer->size);
     *buffer = (struct buffer){0};
 }
 

@@ -7,10 +7,14 @@
 #include <strings.h>
 
 #include "base/clock.h"
+#include "base/interrupt.h"
 #include "base/text.h"
 #include "base/units.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
+#define PATIENCE_AFTER_INTERRUPT_NS (2 * NS_PER_SECOND)
+
+const char *const memory_model_names[] = {"discrete", "coherent", "integrated", NULL};
 
 static bool is_index(const char *selector)
 {
@@ -100,6 +104,25 @@ static bool read_attribute(const struct gpu_identity *identity, enum cuda_attrib
                       "reading a GPU's attributes", error);
 }
 
+static bool read_memory_system(struct gpu_identity *identity, struct error *error)
+{
+    int integrated = 0;
+    int coherent = 0;
+    bool ok =
+        read_attribute(identity, CUDA_ATTRIBUTE_INTEGRATED, &integrated, error) &&
+        read_attribute(identity, CUDA_ATTRIBUTE_USES_HOST_PAGE_TABLES, &coherent, error) &&
+        read_attribute(identity, CUDA_ATTRIBUTE_COPY_ENGINES, &identity->copy_engines, error) &&
+        read_attribute(identity, CUDA_ATTRIBUTE_CACHE_BYTES, &identity->cache_bytes, error);
+
+    identity->memory_model = integrated ? MODEL_INTEGRATED
+                             : coherent ? MODEL_COHERENT
+                                        : MODEL_DISCRETE;
+    if (cuda.device_attribute(&identity->numa_node, CUDA_ATTRIBUTE_HOST_NUMA_NODE,
+                              identity->device) != CUDA_OK)
+        identity->numa_node = -1;
+    return ok;
+}
+
 bool gpu_identify(int index, struct gpu_identity *identity, struct error *error)
 {
     const char *doing = "identifying a GPU";
@@ -114,7 +137,8 @@ bool gpu_identify(int index, struct gpu_identity *identity, struct error *error)
            read_attribute(identity, CUDA_ATTRIBUTE_CAPABILITY_MAJOR, &identity->major, error) &&
            read_attribute(identity, CUDA_ATTRIBUTE_CAPABILITY_MINOR, &identity->minor, error) &&
            read_attribute(identity, CUDA_ATTRIBUTE_MULTIPROCESSORS, &identity->multiprocessors,
-                          error);
+                          error) &&
+           read_memory_system(identity, error);
 }
 
 static bool find(const char *selector, struct gpu_identity *found, struct error *error)
@@ -193,10 +217,44 @@ void gpu_destroy_stream(struct gpu *gpu, cuda_stream stream)
     }
 }
 
+bool gpu_can_reach(const struct gpu *gpu, const struct gpu *peer)
+{
+    int reachable = 0;
+
+    return gpu != peer &&
+           cuda.peer_reachable(&reachable, gpu->identity.device, peer->identity.device) ==
+               CUDA_OK &&
+           reachable;
+}
+
+bool gpu_enable_peer(struct gpu *gpu, const struct gpu *peer, struct error *error)
+{
+    gpu_enter(gpu);
+
+    cuda_status status = cuda.peer_enable(peer->context, 0);
+    return status == CUDA_PEER_ALREADY_ENABLED || cuda_check(status, "enabling peer access", error);
+}
+
+void gpu_disable_peer(struct gpu *gpu, const struct gpu *peer)
+{
+    if (!gpu->wedged) {
+        gpu_enter(gpu);
+        cuda.peer_disable(peer->context);
+    }
+}
+
+bool gpu_has_faulted(const struct gpu *gpu)
+{
+    gpu_enter(gpu);
+
+    cuda_status status = cuda.stream_query(gpu->stream);
+    return status != CUDA_OK && status != CUDA_NOT_READY;
+}
+
 bool gpu_wait(struct gpu *gpu, cuda_stream stream, uint64_t patience_ns, const char *doing,
               struct error *error)
 {
-    uint64_t deadline = clock_ns() + patience_ns;
+    const uint64_t began = clock_ns();
     unsigned idle_turns = 0;
     cuda_status status;
 
@@ -208,7 +266,10 @@ bool gpu_wait(struct gpu *gpu, cuda_stream stream, uint64_t patience_ns, const c
                       gpu->identity.index, phrase_seconds(seconds_from_ns(patience_ns)).text);
             return fail_with_fix(error, "look for Xid messages in dmesg");
         }
-        late = clock_ns() > deadline; /* then look once more: we may have been suspended */
+        if (interrupt_raised())
+            patience_ns = MIN(patience_ns, PATIENCE_AFTER_INTERRUPT_NS);
+        late =
+            clock_ns() - began > patience_ns; /* then look once more: we may have been suspended */
         idle_turn(&idle_turns);
     }
     return cuda_check(status, doing, error);

@@ -19,6 +19,7 @@ enum {
     CUDA_STUB_LIBRARY = 34,
     CUDA_NO_DEVICE = 100,
     CUDA_NOT_READY = 600,
+    CUDA_PEER_ALREADY_ENABLED = 704,
     CUDA_DRIVER_MISMATCH = 803,
 };
 
@@ -28,14 +29,22 @@ enum {
     CUDA_REGISTER_PORTABLE = 1,
     CUDA_REGISTER_MAPPED = 2,
     CUDA_REGISTER_IO_MEMORY = 4,
+    CUDA_HOST_PORTABLE = 1,
+    CUDA_HOST_MAPPED = 2,
+    CUDA_HOST_WRITE_COMBINED = 4,
     CUDA_ACCESS_IN_STREAM_ORDER = 1,
     CUDA_COPY_BESIDE_KERNELS = 1,
 };
 
 enum cuda_attribute {
     CUDA_ATTRIBUTE_MULTIPROCESSORS = 16,
+    CUDA_ATTRIBUTE_INTEGRATED = 18,
+    CUDA_ATTRIBUTE_CACHE_BYTES = 38,
+    CUDA_ATTRIBUTE_COPY_ENGINES = 40,
     CUDA_ATTRIBUTE_CAPABILITY_MAJOR = 75,
     CUDA_ATTRIBUTE_CAPABILITY_MINOR = 76,
+    CUDA_ATTRIBUTE_USES_HOST_PAGE_TABLES = 100,
+    CUDA_ATTRIBUTE_HOST_NUMA_NODE = 134,
 };
 
 struct cuda_copy_attributes {
@@ -62,14 +71,21 @@ struct cuda_copy_attributes {
     CALL(context_retain, cuDevicePrimaryCtxRetain, false, cuda_context *context, int device)       \
     CALL(context_release, cuDevicePrimaryCtxRelease_v2, false, int device)                         \
     CALL(context_enter, cuCtxSetCurrent, false, cuda_context context)                              \
+    CALL(peer_reachable, cuDeviceCanAccessPeer, false, int *reachable, int device, int peer)       \
+    CALL(peer_enable, cuCtxEnablePeerAccess, false, cuda_context peer, unsigned flags)             \
+    CALL(peer_disable, cuCtxDisablePeerAccess, false, cuda_context peer)                           \
     CALL(memory_info, cuMemGetInfo_v2, false, size_t *free_bytes, size_t *total_bytes)             \
     CALL(memory_allocate, cuMemAlloc_v2, false, uint64_t *address, size_t bytes)                   \
     CALL(memory_free, cuMemFree_v2, false, uint64_t address)                                       \
+    CALL(host_allocate, cuMemHostAlloc, false, void **memory, size_t bytes, unsigned flags)        \
+    CALL(host_free, cuMemFreeHost, false, void *memory)                                            \
     CALL(host_register, cuMemHostRegister_v2, false, void *memory, size_t bytes, unsigned flags)   \
     CALL(host_unregister, cuMemHostUnregister, false, void *memory)                                \
     CALL(host_gpu_address, cuMemHostGetDevicePointer_v2, false, uint64_t *address, void *memory,   \
          unsigned flags)                                                                           \
     CALL(copy, cuMemcpyAsync, false, uint64_t to, uint64_t from, size_t bytes, cuda_stream stream) \
+    CALL(copy_peer, cuMemcpyPeerAsync, false, uint64_t to, cuda_context to_context, uint64_t from, \
+         cuda_context from_context, size_t bytes, cuda_stream stream)                              \
     CALL(copy_batch_12, cuMemcpyBatchAsync, true, uint64_t *to, uint64_t *from, size_t *sizes,     \
          size_t count, struct cuda_copy_attributes *attributes, size_t *first_copies,              \
          size_t attribute_count, size_t *failed_copy, cuda_stream stream)                          \
@@ -83,6 +99,7 @@ struct cuda_copy_attributes {
     CALL(event_destroy, cuEventDestroy_v2, false, cuda_event event)                                \
     CALL(event_record, cuEventRecord, false, cuda_event event, cuda_stream stream)                 \
     CALL(event_query, cuEventQuery, false, cuda_event event)                                       \
+    CALL(event_elapsed, cuEventElapsedTime, false, float *ms, cuda_event start, cuda_event end)    \
     CALL(module_load, cuModuleLoadData, false, cuda_module *module, const void *image)             \
     CALL(module_unload, cuModuleUnload, false, cuda_module module)                                 \
     CALL(module_function, cuModuleGetFunction, false, cuda_function *function, cuda_module module, \

@@ -6,12 +6,14 @@
 
 /* Weak, so that a module which the build left out is NULL. */
 extern const uint8_t post_fatbin[] __attribute__((weak));
+extern const uint8_t copy_fatbin[] __attribute__((weak));
 
 static const struct {
     const uint8_t *image;
     const char *needs;
 } modules[MODULE_COUNT] = {
     [MODULE_POST] = {post_fatbin, "nvcc and the GPUNetIO headers of NCCL 2.28 or later"},
+    [MODULE_COPY] = {copy_fatbin, "nvcc of CUDA 12.2 or later"},
 };
 
 static bool check_compatible(const struct gpu *gpu, enum kernel_module module, struct error *error)

@@ -1,5 +1,7 @@
 sources += files(
   'buffer.c',
+  'contents.c',
+  'copy_kernels.c',
   'device.c',
   'driver.c',
   'kernel.c',

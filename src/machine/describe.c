@@ -68,4 +68,9 @@ void describe_gpu(struct fact **facts, const struct gpu_identity *gpu)
               source);
     facts_add(facts, &device, FACT_GPU_MULTIPROCESSORS, json_integer(gpu->multiprocessors), source);
     facts_add(facts, &device, FACT_GPU_MEMORY, json_count(gpu->memory_bytes), source);
+    facts_add(facts, &device, FACT_GPU_MEMORY_MODEL,
+              json_text(memory_model_names[gpu->memory_model]), source);
+    facts_add(facts, &device, FACT_GPU_COPY_ENGINES, json_integer(gpu->copy_engines), source);
+    if (gpu->numa_node >= 0)
+        facts_add(facts, &device, FACT_GPU_NUMA_NODE, json_integer(gpu->numa_node), source);
 }

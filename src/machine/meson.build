@@ -1,3 +1,5 @@
 sources += files(
   'describe.c',
+  'numa.c',
+  'nvml.c',
 )

@@ -16,6 +16,12 @@
     KEY(FACT_GPU_UUID, "gpu.uuid")                                                                 \
     KEY(FACT_GPU_CAPABILITY, "gpu.compute_capability")                                             \
     KEY(FACT_GPU_MULTIPROCESSORS, "gpu.multiprocessors")                                           \
+    KEY(FACT_GPU_COPY_ENGINES, "gpu.copy_engines")                                                 \
+    KEY(FACT_GPU_MEMORY_MODEL, "gpu.memory_model")                                                 \
+    KEY(FACT_GPU_NUMA_NODE, "gpu.numa_node")                                                       \
+    KEY(FACT_GPU_MIG, "gpu.mig")                                                                   \
+    KEY(FACT_GPU_OTHER_PROCESSES, "gpu.other_processes")                                           \
+    KEY(FACT_GPU_PEERS, "gpu.peers")                                                               \
     KEY(FACT_GPU_MEMORY, "gpu.memory")
 
 enum fact_key {

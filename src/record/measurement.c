@@ -72,6 +72,8 @@ void measurement_free(struct measurement *measurement)
     json_decref(measurement->params);
     json_decref(measurement->notes);
     json_decref(measurement->latency.histogram);
+    json_decref(measurement->sweep.measurements);
+    free(measurement->flows);
     free(measurement->samples);
     free(measurement);
 }

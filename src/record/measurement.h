@@ -58,6 +58,28 @@ struct latency {
     json_t *histogram;
 };
 
+/* One of several transfers that ran at once. */
+struct flow_figure {
+    struct place from, to;
+    struct spread bytes_per_second;
+    unsigned alone_id; /* the measurement of this transfer by itself, or 0 */
+    double alone_bytes_per_second;
+};
+
+/* Where a host buffer's pages were found. */
+struct placement {
+    unsigned node; /* the NUMA node that holds most of them */
+    double share;  /* how many of them, or 0 if that is not known */
+};
+
+/* What a series of sizes shows. Each member is 0 where the sizes measured do not tell. */
+struct sweep {
+    json_t *measurements; /* their ids */
+    double peak_bytes_per_second, fixed_seconds;
+    uint64_t half_peak_size, near_peak_size; /* the smallest to reach 50% and 90% of the peak */
+    bool still_rising;
+};
+
 struct measurement {
     struct measurement *next;
     unsigned id;
@@ -74,6 +96,13 @@ struct measurement {
     struct spread bytes_per_second, ops_per_second, directions[2];
     struct latency latency;
     enum verified verified;
+    unsigned leg_of; /* the measurement that this one was made to explain, or 0 */
+    struct flow_figure *flows;
+    unsigned flow_count;
+    double overlap; /* the part of the time in which all flows were running */
+    double gain;    /* how much longer the flows would take in turn, or 0 */
+    struct placement placement;
+    struct sweep sweep; /* on the last figure of a series */
 };
 
 bool measurement_add_sample(struct measurement *measurement, const struct sample *sample,

@@ -83,3 +83,22 @@ bool record_has_figure(const struct record *record)
             return true;
     return false;
 }
+
+const struct measurement *record_measurement(const struct record *record, uint64_t id)
+{
+    const struct measurement *each = record->measurements;
+
+    while (each && each->id != id)
+        each = each->next;
+    return each;
+}
+
+const json_t *record_gpu_fact(const struct record *record, const struct place *place,
+                              enum fact_key key)
+{
+    struct subject gpu;
+
+    TEXT_SET(gpu.machine, "%s", place->machine);
+    TEXT_SET(gpu.name, "gpu/%s", place->gpu);
+    return facts_find(record->facts, &gpu, key);
+}

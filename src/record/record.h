@@ -50,3 +50,10 @@ struct finding *record_add_finding(struct record *record, const char *id, enum s
 void finding_cite(struct finding *finding, const struct measurement *measurement, const char *seen);
 
 bool record_has_figure(const struct record *record);
+
+/* NULL if there is none. */
+const struct measurement *record_measurement(const struct record *record, uint64_t id);
+
+/* The first value of a fact about the GPU at one end of a path, or NULL. */
+const json_t *record_gpu_fact(const struct record *record, const struct place *place,
+                              enum fact_key key);

@@ -86,6 +86,63 @@ static json_t *latency_to_json(const struct latency *latency)
                      latency->histogram);
 }
 
+static void set_known(json_t *object, const char *name, double value)
+{
+    if (value > 0)
+        json_object_set_new(object, name, json_real(value));
+}
+
+static void set_known_count(json_t *object, const char *name, uint64_t count)
+{
+    if (count > 0)
+        json_set_count(object, name, count);
+}
+
+static void set_flows(json_t *object, const struct measurement *measurement)
+{
+    json_t *array = json_array();
+
+    for (unsigned i = 0; i < measurement->flow_count; i++) {
+        const struct flow_figure *flow = &measurement->flows[i];
+        json_t *entry = json_pack("{s:o, s:o}", "from", place_to_json(&flow->from), "to",
+                                  place_to_json(&flow->to));
+        set_spread(entry, "bytes_per_second", &flow->bytes_per_second);
+        set_known_count(entry, "alone_id", flow->alone_id);
+        set_known(entry, "alone_bytes_per_second", flow->alone_bytes_per_second);
+        json_array_append_new(array, entry);
+    }
+    json_object_set_new(object, "flows", array);
+    json_object_set_new(object, "overlap", json_real(measurement->overlap));
+    set_known(object, "gain", measurement->gain);
+}
+
+static json_t *sweep_to_json(const struct sweep *sweep)
+{
+    json_t *object = json_pack("{s:O, s:b}", "measurements", sweep->measurements, "still_rising",
+                               sweep->still_rising);
+
+    set_known(object, "peak_bytes_per_second", sweep->peak_bytes_per_second);
+    set_known(object, "fixed_seconds", sweep->fixed_seconds);
+    set_known_count(object, "half_peak_size", sweep->half_peak_size);
+    set_known_count(object, "near_peak_size", sweep->near_peak_size);
+    return object;
+}
+
+static void set_context(json_t *object, const struct measurement *measurement)
+{
+    const struct placement *placement = &measurement->placement;
+
+    set_known_count(object, "leg_of", measurement->leg_of);
+    if (measurement->flow_count > 0 && measurement_has_figure(measurement))
+        set_flows(object, measurement);
+    if (placement->share > 0)
+        json_object_set_new(object, "placement",
+                            json_pack("{s:o, s:f}", "node", json_count(placement->node), "share",
+                                      placement->share));
+    if (measurement->sweep.measurements)
+        json_object_set_new(object, "sweep", sweep_to_json(&measurement->sweep));
+}
+
 static void set_figures(json_t *object, const struct measurement *measurement)
 {
     json_object_set_new(object, "samples", samples_to_json(measurement));
@@ -116,6 +173,7 @@ json_t *measurement_to_json(const struct measurement *measurement)
     json_object_set(object, "params", measurement->params);
     set_unless_empty(object, "notes", measurement->notes);
     set_figures(object, measurement);
+    set_context(object, measurement);
     return object;
 }
 

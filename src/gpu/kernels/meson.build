@@ -1,5 +1,8 @@
 # Each module becomes a fatbin, embedded under the symbol NAME_fatbin.
 kernel_modules = {}
+if cuda_version > 0
+  kernel_modules += {'copy': []}
+endif
 if gpunetio != ''
   kernel_modules += {'post': ['-isystem', gpunetio]}
 endif

@@ -4,10 +4,6 @@
 #include "config.h"
 #include "fakes/cuda/fake.h"
 
-struct cuda_context_object {
-    int gpu;
-};
-
 static struct cuda_context_object contexts[FAKE_MAX_GPUS];
 static _Thread_local cuda_context current;
 static atomic_int spoiled;
@@ -167,9 +163,14 @@ cuda_status cuDeviceGetAttribute(int *value, enum cuda_attribute attribute, int 
 {
     const int capability = (int)setting_number("FAKE_CUDA_CAPABILITY", 90);
 
-    (void)device;
     FAKE_CALL();
     switch (attribute) {
+    case CUDA_ATTRIBUTE_COPY_ENGINES:
+        *value = (int)setting_number("FAKE_CUDA_COPY_ENGINES", 3);
+        return CUDA_OK;
+    case CUDA_ATTRIBUTE_HOST_NUMA_NODE:
+        *value = device % (int)setting_number("FAKE_CUDA_NODES", 1);
+        return CUDA_OK;
     case CUDA_ATTRIBUTE_MULTIPROCESSORS:
         *value = (int)setting_number("FAKE_CUDA_MULTIPROCESSORS", 132);
         return CUDA_OK;

@@ -14,7 +14,10 @@
  *   FAIL, FAIL_AT    a call that fails, and which use of it does (1)
  *   FAIL_COPY        the copy, counted from 1, that fails on the GPU and so spoils the context
  *   HANG, CRASH      a kernel that never ends, or that faults
+ *   NODES            GPU n is nearest to NUMA node n % NODES (1)
  *   AUDIT            if 1, what was never released is listed on stderr at exit
+ *
+ * copy.c, peer.c and timing.c list settings of their own.
  */
 #pragma once
 
@@ -38,6 +41,10 @@ enum {
 };
 
 /* driver.c */
+
+struct cuda_context_object {
+    int gpu;
+};
 
 int fake_version(void);
 int fake_gpu_count(void);
@@ -103,9 +110,14 @@ void fake_enqueue(cuda_stream stream, void (*work)(void *data), const void *data
 
 void fake_wait_for_all_streams(void);
 
+/* When the stream's work so far ends, in the time of timing.c. */
+double *fake_stream_model_ns(cuda_stream stream);
+
 struct cuda_event_object {
     atomic_uint_fast64_t recorded, passed; /* how many times */
     atomic_uint_fast64_t passed_ns;
+    double model_ns; /* see timing.c */
+    int gpu;
 };
 
 /* launch.c */
@@ -120,15 +132,45 @@ struct cuda_function_object {
     size_t argument_bytes;
     void (*run_block)(const void *arguments, struct fake_block block);
     struct cuda_function_object *next;
+    /* Optional. It is called by the launch, and one block then does the work of all. */
+    cuda_status (*on_launch)(const void *arguments, cuda_stream stream);
 };
 
 void fake_add_kernel(struct cuda_function_object *kernel);
 
 /* Makes cuModuleGetFunction find a kernel, whose one argument has the given type. */
 #define FAKE_KERNEL(name, argument_type, run_block)                                                \
+    FAKE_SERIAL_KERNEL(name, argument_type, run_block, NULL)
+#define FAKE_SERIAL_KERNEL(name, argument_type, run_block, on_launch)                              \
     __attribute__((constructor)) static void add_##name(void)                                      \
     {                                                                                              \
         static struct cuda_function_object kernel = {#name, sizeof(argument_type), run_block,      \
-                                                     NULL};                                        \
+                                                     NULL, on_launch};                             \
         fake_add_kernel(&kernel);                                                                  \
     }
+
+/* peer.c */
+
+#define FAKE_PAGEABLE (-2)
+
+/* The GPU whose memory this is, FAKE_PINNED or FAKE_PAGEABLE. */
+int fake_owner(uint64_t address);
+
+bool fake_peer_enabled(int gpu, int peer);
+
+/* Whether a setting such as "0-1,2-3" names the two GPUs, in either order. */
+bool fake_pair_listed(const char *variable, int one, int other);
+
+/* timing.c */
+
+/* Books the time of a copy. Kernels make several at once, and use no copy engine. */
+void fake_time_copy(cuda_stream stream, uint64_t to, uint64_t from, size_t bytes, bool batched);
+void fake_time_kernel(cuda_stream stream, const uint64_t *to, const uint64_t *from, size_t ways,
+                      size_t bytes);
+void fake_time_event(cuda_event event, cuda_stream stream);
+void fake_time_waited(cuda_stream stream);
+
+/* copy.c */
+
+/* memcpy, but for the damage that the settings ask for. */
+void fake_move(uint64_t to, uint64_t from, size_t bytes);

@@ -106,6 +106,12 @@ cuda_status cuLaunchKernel(cuda_function function, unsigned grid_x, unsigned gri
     if (launch.blocks == 0 || launch.threads == 0 || launch.threads > MAX_BLOCK_THREADS)
         return FAKE_INVALID_VALUE;
     memcpy(launch.arguments, arguments[0], function->argument_bytes);
+    if (function->on_launch) {
+        cuda_status refusal = function->on_launch(launch.arguments, stream);
+        if (refusal != CUDA_OK)
+            return refusal;
+        launch.blocks = 1;
+    }
     fake_enqueue(stream, run_grid, &launch, sizeof(launch));
     return CUDA_OK;
 }

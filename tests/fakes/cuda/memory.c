@@ -107,6 +107,27 @@ cuda_status cuMemFree_v2(uint64_t address)
     return CUDA_OK;
 }
 
+cuda_status cuMemHostAlloc(void **memory, size_t bytes, unsigned flags)
+{
+    (void)flags;
+    FAKE_CALL_IN_CONTEXT();
+    *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (*memory == MAP_FAILED)
+        return CUDA_OUT_OF_MEMORY;
+    remember((struct fake_allocation){address_of(*memory), bytes, FAKE_PINNED});
+    return CUDA_OK;
+}
+
+cuda_status cuMemFreeHost(void *memory)
+{
+    struct fake_allocation allocation;
+
+    if (!release(address_of(memory), &allocation) || allocation.gpu != FAKE_PINNED)
+        abort();
+    munmap(memory, allocation.bytes);
+    return CUDA_OK;
+}
+
 cuda_status cuMemHostRegister_v2(void *memory, size_t bytes, unsigned flags)
 {
     (void)flags;
@@ -144,7 +165,7 @@ static void carry_out(void *data)
     if (++copies == setting_number("FAKE_CUDA_FAIL_COPY", 0))
         fake_spoil(FAKE_ILLEGAL_ADDRESS);
     if (!fake_spoiled())
-        memcpy(pointer_from(copy->to), pointer_from(copy->from), copy->bytes);
+        fake_move(copy->to, copy->from, copy->bytes);
 }
 
 static bool overruns(uint64_t address, size_t bytes)
@@ -166,6 +187,7 @@ static cuda_status queue_copy(struct copy copy, cuda_stream stream)
 cuda_status cuMemcpyAsync(uint64_t to, uint64_t from, size_t bytes, cuda_stream stream)
 {
     FAKE_CALL_IN_CONTEXT();
+    fake_time_copy(stream, to, from, bytes, false);
     return queue_copy((struct copy){to, from, bytes}, stream);
 }
 
@@ -179,6 +201,8 @@ static cuda_status copy_batch_13(uint64_t *to, uint64_t *from, size_t *sizes, si
     FAKE_ENTER("cuMemcpyBatchAsync", true);
     if (!stream || attribute_count != 1 || first_copies[0] != 0 || !attributes->source_access_order)
         return FAKE_INVALID_VALUE;
+    for (size_t i = 0; i < count; i++)
+        fake_time_copy(stream, to[i], from[i], sizes[i], i > 0);
     while (count-- > 0 && status == CUDA_OK)
         status = queue_copy((struct copy){to[count], from[count], sizes[count]}, stream);
     return status;

@@ -1,10 +1,13 @@
 # In a folder of its own, which the fixture fake_cuda puts on LD_LIBRARY_PATH.
 fake_cuda_sources = files(
+  'copy.c',
   'driver.c',
   'launch.c',
   'memory.c',
+  'peer.c',
   'post.c',
   'stream.c',
+  'timing.c',
 )
 
 shared_library(

@@ -20,6 +20,7 @@ struct cuda_stream_object {
     struct task *first, **last;
     bool closing;
     atomic_uint unfinished;
+    double model_ns;
 };
 
 static atomic_uint unfinished_anywhere;
@@ -76,6 +77,11 @@ void fake_wait_for_all_streams(void)
         clock_nap(NAP_NS);
 }
 
+double *fake_stream_model_ns(cuda_stream stream)
+{
+    return &stream->model_ns;
+}
+
 cuda_status cuStreamCreate(cuda_stream *stream, unsigned flags)
 {
     FAKE_CALL_IN_CONTEXT();
@@ -116,6 +122,7 @@ static cuda_status answer_query(bool finished)
 cuda_status cuStreamQuery(cuda_stream stream)
 {
     FAKE_CALL_IN_CONTEXT();
+    fake_time_waited(stream);
     return answer_query(stream->unfinished == 0);
 }
 
@@ -149,6 +156,7 @@ cuda_status cuEventRecord(cuda_event event, cuda_stream stream)
 {
     FAKE_CALL_IN_CONTEXT();
     event->recorded++;
+    fake_time_event(event, stream);
     fake_enqueue(stream, pass, &event, sizeof(cuda_event));
     return CUDA_OK;
 }
