@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "machine/describe.h"
+#include "rdma/transports/staged/staged.h"
 
 static void describe_place(const struct end_config *end, const char *machine, const char *gpu,
                            struct place *place)
@@ -67,6 +68,19 @@ void rdma_describe_plan(const struct rdma_plan *plan, const struct route *route,
                                       "the figure is below the sustained one.");
 }
 
+/* A reason is no setting, so it moves from the parameters to the notes. */
+static void note_staging(struct measurement *measurement, const char *member, const char *whose)
+{
+    const char *reason = json_get_text(measurement->params, member);
+
+    if (*reason)
+        measurement_note(
+            measurement,
+            "%s GPU memory is staged through pinned host memory, and the copies are timed too: %s",
+            whose, reason);
+    json_object_del(measurement->params, member);
+}
+
 void rdma_describe_ends(const struct end *near, const struct end *far,
                         struct measurement *measurement)
 {
@@ -79,4 +93,6 @@ void rdma_describe_ends(const struct end *near, const struct end *far,
         TEXT_SET(prefixed, "peer_%s", name);
         json_object_set(measurement->params, prefixed, value);
     }
+    note_staging(measurement, STAGING_REASON, "This end's");
+    note_staging(measurement, "peer_" STAGING_REASON, "The far end's");
 }

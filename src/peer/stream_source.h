@@ -3,8 +3,11 @@
 
 #include "base/error.h"
 
+/* A queue has a stream for each end that posts, and staging adds up to two queues to each. */
+#define STREAMS_PER_QUEUE 2
+
 /* Streams are numbered from 0 to below this. */
-#define MAX_STREAMS 512
+#define MAX_STREAMS (3 * 256 * STREAMS_PER_QUEUE)
 
 struct stream_source {
     /*

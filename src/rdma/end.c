@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/crew.h"
 #include "rdma/area.h"
+#include "rdma/transports/staged/staged.h"
 
 #define PASSIVE_EXIT_PATIENCE_NS NS_PER_SECOND
 
@@ -18,6 +19,7 @@ struct own_end {
     struct end_config config;
     struct gpu *gpu;
     struct buffer buffer;  /* holds both areas */
+    struct buffer bounce;  /* its stand-in on the host, if it is staged */
     struct area posting;   /* what its own requests name */
     struct area answering; /* what its peer's requests name */
     struct rail rails[MAX_NICS];
@@ -98,9 +100,24 @@ static bool open_rail(struct own_end *self, unsigned index, struct stream_source
     };
     struct rail *rail = &self->rails[index];
 
-    rail->transport = config->via->open(&transport, error);
-    return rail->transport && rail->transport->ops->register_memory(rail->transport, &self->buffer,
-                                                                    &rail->region, error);
+    rail->transport =
+        staged_open(config->via, &transport, &self->buffer, &self->bounce, &rail->region, error);
+    return rail->transport;
+}
+
+/* Otherwise what an earlier lap left there could stand in for a lost message. */
+static bool poison_bounce(const struct own_end *self, struct error *error)
+{
+    struct area areas[] = {self->posting, self->answering};
+
+    for (struct area *each = areas; self->bounce.host && each < areas + ARRAY_SIZE(areas); each++) {
+        each->buffer = &self->bounce;
+        each->mirror = NULL;
+        each->content = AREA_DESTINATION;
+        if (!area_prepare(each, error))
+            return false;
+    }
+    return true;
 }
 
 /* An array with an entry for each rail. */
@@ -110,13 +127,9 @@ static json_t *make_card(const struct own_end *self)
 
     for (unsigned i = 0; i < self->config.rails; i++) {
         const struct rail *rail = &self->rails[i];
-        const struct transport_ops *ops = rail->transport->ops;
-        json_t *connection =
-            ops->export_connection ? ops->export_connection(rail->transport) : NULL;
-        json_array_append_new(
-            card, json_pack("{s:o, s:o, s:o*}", "address",
-                            json_hex(rail->region.address + self->answering.offset), "key",
-                            json_hex(rail->region.remote_key), "transport", connection));
+        uint64_t address = rail->region.address + self->answering.offset;
+        json_array_append_new(card,
+                              transport_card(rail->transport, address, rail->region.remote_key));
     }
     return card;
 }
@@ -190,7 +203,7 @@ static void answer(struct crew *crew, unsigned member, void *context)
     const struct lane *lane = &((struct own_end *)context)->lanes[member];
     unsigned idle_turns = 0;
 
-    while (!crew_dismissed(crew)) {
+    while (lane->transport->ops->progress && !crew_dismissed(crew)) {
         if (lane->transport->ops->progress(lane->transport, lane->queue))
             idle_turns = 0;
         else
@@ -201,21 +214,27 @@ static void answer(struct crew *crew, unsigned member, void *context)
 static bool connect_rail(struct own_end *self, unsigned index, const json_t *peer,
                          struct error *error)
 {
-    struct transport *transport = self->rails[index].transport;
-    const struct transport_ops *ops = transport->ops;
+    struct rail *rail = &self->rails[index];
     const unsigned queues = self->config.queues;
-    uint64_t address;
-    uint64_t key;
+    struct region remote;
 
-    if (!json_get_hex(peer, "address", &address) || !json_get_hex(peer, "key", &key))
-        return fail(error, ERROR_UNAVAILABLE, "the peer did not describe its memory");
-    if (ops->connect && !ops->connect(transport, json_object_get(peer, "transport"), error))
+    if (!transport_connect(rail->transport, peer, &remote, error))
         return false;
-    if (ops->describe)
-        ops->describe(transport, self->end.settings);
+    rail->transport = staged_settle(rail->transport);
+    if (rail->transport->ops->describe)
+        rail->transport->ops->describe(rail->transport, self->end.settings);
     for (unsigned lane = index * queues; lane < (index + 1) * queues; lane++)
-        self->lanes[lane] = make_lane(self, lane, address, (uint32_t)key);
+        self->lanes[lane] = make_lane(self, lane, remote.address, remote.remote_key);
     return true;
+}
+
+static bool needs_progress(const struct own_end *self)
+{
+    bool needed = false;
+
+    for (unsigned rail = 0; rail < self->config.rails; rail++)
+        needed |= self->rails[rail].transport->ops->progress != NULL;
+    return needed && self->config.answers;
 }
 
 static bool own_connect(struct end *end, const json_t *peer_card, struct error *error)
@@ -226,8 +245,7 @@ static bool own_connect(struct end *end, const json_t *peer_card, struct error *
     for (unsigned rail = 0; rail < config->rails; rail++)
         if (!connect_rail(self, rail, json_array_get(peer_card, rail), error))
             return false;
-    if (config->answers && self->rails[0].transport->ops->progress &&
-        !crew_start(&self->passive, end_lanes(config), answer, self, error))
+    if (needs_progress(self) && !crew_start(&self->passive, end_lanes(config), answer, self, error))
         return false;
     return !config->posts || create_poster(self, error);
 }
@@ -261,7 +279,8 @@ static bool own_check(struct end *end, const uint64_t *peer_completed, struct er
         completed[lane] = self->lanes[lane].post.first;
     return (!is_in_use(self, &self->posting) || area_check(&self->posting, completed, error)) &&
            (!is_in_use(self, &self->answering) ||
-            area_check(&self->answering, peer_completed, error));
+            area_check(&self->answering, peer_completed, error)) &&
+           poison_bounce(self, error);
 }
 
 static bool own_disconnect(struct end *end)
@@ -294,6 +313,7 @@ static void own_close(struct end *end)
     area_release(&self->posting);
     area_release(&self->answering);
     buffer_destroy(&self->buffer);
+    buffer_destroy(&self->bounce);
     json_decref(end->card);
     json_decref(end->settings);
     free(self);
@@ -325,7 +345,7 @@ struct end *end_open(const struct end_config *config, struct gpu *gpu,
     bool ok = create_memory(self, error);
     for (unsigned rail = 0; ok && rail < config->rails; rail++)
         ok = open_rail(self, rail, streams, error);
-    if (!ok) {
+    if (!ok || !poison_bounce(self, error)) {
         own_close(&self->end);
         return NULL;
     }

@@ -4,9 +4,33 @@
 
 const char *lane_failure(const struct lane *lane)
 {
-    struct transport *transport = lane->transport;
+    return transport_failure(lane->transport, lane->queue);
+}
 
-    return transport->ops->failure ? transport->ops->failure(transport, lane->queue) : "";
+json_t *transport_card(struct transport *transport, uint64_t address, uint32_t key)
+{
+    const struct transport_ops *ops = transport->ops;
+
+    return json_pack("{s:o, s:o, s:o*}", "address", json_hex(address), "key", json_hex(key),
+                     "transport",
+                     ops->export_connection ? ops->export_connection(transport) : NULL);
+}
+
+bool transport_connect(struct transport *transport, const json_t *card, struct region *remote,
+                       struct error *error)
+{
+    const struct transport_ops *ops = transport->ops;
+    uint64_t key;
+
+    if (!json_get_hex(card, "address", &remote->address) || !json_get_hex(card, "key", &key))
+        return fail(error, ERROR_UNAVAILABLE, "the peer did not describe its memory");
+    remote->remote_key = (uint32_t)key;
+    return !ops->connect || ops->connect(transport, json_object_get(card, "transport"), error);
+}
+
+const char *transport_failure(struct transport *transport, unsigned queue)
+{
+    return transport->ops->failure ? transport->ops->failure(transport, queue) : "";
 }
 
 void transport_abort(struct transport *transport)

@@ -55,6 +55,11 @@ struct transport_ops {
     bool carries_bytes;
     bool reaches_hosts; /* if not, it trusts its peer, which must be in this process */
     bool uses_nics;
+    /*
+     * GPU memory that register_memory refuses as ERROR_UNAVAILABLE is then staged through the host,
+     * and the refusal becomes the reason given. Never for rings that a kernel drives itself.
+     */
+    bool may_be_staged;
     struct transport_tuning cpu_tuning, kernel_tuning;
 
     /* Fails, saying why, for what the transport does not support. */
@@ -126,6 +131,15 @@ static inline struct completions lane_poll(const struct lane *lane)
 }
 
 const char *lane_failure(const struct lane *lane);
+
+/* What a peer needs in order to connect and to address memory from `address` on. */
+json_t *transport_card(struct transport *transport, uint64_t address, uint32_t key);
+
+/* Connects with the peer's card, and sets the address and the remote key that it gives. */
+bool transport_connect(struct transport *transport, const json_t *card, struct region *remote,
+                       struct error *error);
+
+const char *transport_failure(struct transport *transport, unsigned queue);
 void transport_abort(struct transport *transport);
 
 /* A register_memory for transports with no NIC to ask: the region gets two fresh keys. */

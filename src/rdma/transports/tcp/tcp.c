@@ -94,7 +94,7 @@ static bool open_stream(const struct tcp *tcp, unsigned queue, bool far_end_post
 {
     struct stream_source *source = tcp->config.streams;
 
-    stream->socket = source->open(source, 2 * queue + far_end_posts, error);
+    stream->socket = source->open(source, STREAMS_PER_QUEUE * queue + far_end_posts, error);
     return stream->socket >= 0 || fail_within(error, "the TCP stream of queue %u", queue);
 }
 
@@ -145,6 +145,7 @@ const struct transport_ops tcp_transport = {
     .name = "tcp",
     .carries_bytes = true,
     .reaches_hosts = true,
+    .may_be_staged = true,
     .cpu_tuning = {.queues = 1, .depth = 4096, .window_bytes = 4 * MIB, .batch = 256},
     .kernel_tuning = {.queues = 1, .depth = 4096, .window_bytes = 4 * MIB, .batch = 256},
     .open = tcp_open,
