@@ -47,12 +47,12 @@ bool area_prepare(struct area *area, struct error *error)
     uint64_t flip = area->content == AREA_SOURCE || area->content == AREA_COUNTERS ? 0 : UINT64_MAX;
     uint64_t words = area_bytes(area) / WORD;
     for (uint64_t word = 0; word < words; word++)
-        image[word] = pattern_word(area->seed, word) ^ flip;
+        image[word] = area->content == AREA_BLANK ? 0 : pattern_word(area->seed, word) ^ flip;
     for (uint64_t at = 0; area->tagged && at < area_bytes(area); at += layout_stride(area->layout))
         ((uint8_t *)image)[at + area->layout.size - 1] = 0;
 
     bool ok = store_image(area, error);
-    if (area->content == AREA_SOURCE)
+    if (area->content == AREA_SOURCE || area->content == AREA_BLANK)
         area_release(area);
     return ok;
 }

@@ -9,6 +9,7 @@ enum area_content {
     AREA_SOURCE,
     AREA_DESTINATION,
     AREA_COUNTERS, /* the target of atomics: each lane's first word, which starts as seeded data */
+    AREA_BLANK,    /* zeros, for a peer that writes what it likes */
     AREA_FETCHED,  /* the values that atomics return */
 };
 

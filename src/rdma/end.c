@@ -48,7 +48,7 @@ static void lay_out(struct own_end *self)
     self->posting.content = contents[config->operation][0];
     self->posting.seed = config->post_seed;
     self->answering.lanes = config->answers ? end_lanes(config) : 0;
-    self->answering.content = contents[config->operation][1];
+    self->answering.content = config->peer_is_foreign ? AREA_BLANK : contents[config->operation][1];
     self->answering.seed = config->answer_seed;
     self->answering.offset = area_bytes(&self->posting);
 }
@@ -135,8 +135,7 @@ static json_t *make_card(const struct own_end *self)
 }
 
 /* A lane may touch its own slots and no others. */
-static struct lane make_lane(const struct own_end *self, unsigned index, uint64_t peer_address,
-                             uint32_t peer_key)
+static struct lane make_lane(const struct own_end *self, unsigned index, struct region remote)
 {
     const struct rail *rail = &self->rails[index / self->config.queues];
     uint64_t bytes = layout_lane_bytes(self->config.layout);
@@ -147,14 +146,14 @@ static struct lane make_lane(const struct own_end *self, unsigned index, uint64_
         .transport = rail->transport,
         .queue = index % self->config.queues,
         .local = {rail->region.address + start, bytes, .local_key = rail->region.local_key},
-        .remote = {peer_address + start, bytes, .remote_key = peer_key},
+        .remote = remote,
     };
 
     lane.post = (struct post_lane){
         .local_address = lane.local.address,
         .remote_address = lane.remote.address,
         .local_key = lane.local.local_key,
-        .remote_key = peer_key,
+        .remote_key = remote.remote_key,
         .outbox = as_polled + start,
         .inbox = as_polled + self->answering.offset + start,
     };
@@ -168,10 +167,9 @@ static double ns_per_message(const struct end_config *config)
     return config->bytes_per_second > 0 ? 1e9 * bytes_in_turn / config->bytes_per_second : 0;
 }
 
-static bool create_poster(struct own_end *self, struct error *error)
+static struct post_job job_for(const struct end_config *config)
 {
-    const struct end_config *config = &self->config;
-    const struct post_job job = {
+    return (struct post_job){
         .operation = config->operation,
         .role = config->role,
         .size = config->layout.size,
@@ -183,11 +181,16 @@ static bool create_poster(struct own_end *self, struct error *error)
         .timeout_ns = config->timeout_ns,
         .ns_per_message = ns_per_message(config),
     };
+}
+
+static bool create_poster(struct own_end *self, struct error *error)
+{
+    const struct end_config *config = &self->config;
 
     self->poster = poster_create(
         &(struct poster_config){
             .kind = config->poster,
-            .job = job,
+            .job = job_for(config),
             .lanes = self->lanes,
             .lane_count = end_lanes(config),
             .gpu = self->gpu,
@@ -211,6 +214,20 @@ static void answer(struct crew *crew, unsigned member, void *context)
     }
 }
 
+/* Our lanes lie one after another. A foreign peer's may lie anywhere, so its card lists them. */
+static struct region peer_lane(const struct own_end *self, unsigned index, const json_t *peer,
+                               struct region whole)
+{
+    const json_t *listed = json_array_get(json_object_get(peer, "lanes"), index);
+    struct region lane = {.length = layout_lane_bytes(self->config.layout)};
+    uint64_t key = whole.remote_key;
+
+    if (!json_get_hex(listed, "address", &lane.address) || !json_get_hex(listed, "key", &key))
+        lane.address = whole.address + index * lane.length;
+    lane.remote_key = (uint32_t)key;
+    return lane;
+}
+
 static bool connect_rail(struct own_end *self, unsigned index, const json_t *peer,
                          struct error *error)
 {
@@ -224,7 +241,7 @@ static bool connect_rail(struct own_end *self, unsigned index, const json_t *pee
     if (rail->transport->ops->describe)
         rail->transport->ops->describe(rail->transport, self->end.settings);
     for (unsigned lane = index * queues; lane < (index + 1) * queues; lane++)
-        self->lanes[lane] = make_lane(self, lane, remote.address, remote.remote_key);
+        self->lanes[lane] = make_lane(self, lane, peer_lane(self, lane, peer, remote));
     return true;
 }
 
@@ -351,4 +368,17 @@ struct end *end_open(const struct end_config *config, struct gpu *gpu,
     }
     self->end.card = make_card(self);
     return &self->end;
+}
+
+void end_resize(struct end *end, struct layout layout, unsigned depth, unsigned batch)
+{
+    struct own_end *self = (struct own_end *)end;
+    struct end_config resized = self->config;
+
+    resized.layout = layout;
+    resized.depth = depth;
+    resized.batch = batch;
+
+    const struct post_job job = job_for(&resized);
+    poster_resize(self->poster, &job);
 }

@@ -15,6 +15,7 @@ struct end_config {
     enum memory_kind memory, peer_memory;
     uint64_t timeout_ns;
     bool is_far;
+    bool peer_is_foreign; /* it is not gpupath, so this end must never be checked */
 
     /* A rail is one instance of the transport, on one NIC if it uses any. */
     unsigned rails;
@@ -72,3 +73,10 @@ struct end_ops {
 /* An end in this process. With a GPU, host memory is pinned for it. */
 struct end *end_open(const struct end_config *config, struct gpu *gpu,
                      struct stream_source *streams, struct error *error);
+
+/*
+ * Has a connected end from end_open post by another layout, depth and batch, for a foreign peer
+ * that serves a whole sweep on one connection. Lanes stay where they are, so none of these may
+ * grow.
+ */
+void end_resize(struct end *end, struct layout layout, unsigned depth, unsigned batch);

@@ -34,6 +34,13 @@ bool poster_destroy(struct poster *poster)
     return true;
 }
 
+void poster_resize(struct poster *poster, const struct post_job *job)
+{
+    poster->config.job = *job;
+    for (unsigned lane = 0; lane < poster->config.lane_count; lane++)
+        poster->config.lanes[lane].post.tag_origin = poster->config.lanes[lane].post.first;
+}
+
 bool poster_start(struct poster *poster, struct run_limit limit, struct error *error)
 {
     if (poster_is_timed(&poster->config) && limit.messages > MAX_TIMED_MESSAGES)
@@ -172,7 +179,6 @@ static void sum_reports(struct poster *poster, struct run_result *result)
         post->first += poster->reports[lane].progress.completed;
         result->completed[lane] = post->first;
     }
-    result->messages = whole.completed;
     /* A run shorter than one step of the timer is taken to have lasted that step. */
     result->seconds = seconds_from_ns(MAX(whole.at_ns, poster->timer_step_ns));
     result->curve = poster->curve;
@@ -182,6 +188,7 @@ static void sum_reports(struct poster *poster, struct run_result *result)
 bool poster_collect(struct poster *poster, struct run_result *result, struct error *error)
 {
     *result = (struct run_result){
+        .messages = progress_so_far(poster).completed,
         .latencies_ns = poster->latencies_ns,
         .timer_step_ns = poster->timer_step_ns,
     };

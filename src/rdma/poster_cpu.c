@@ -11,6 +11,7 @@ struct cpu_lane {
     struct post_report *report;
     struct request *requests; /* a batch, of which only the addresses change */
     enum post_outcome outcome;
+    uint64_t posted_ns; /* of the last message, when they go one at a time */
 };
 
 struct cpu_poster {
@@ -64,7 +65,7 @@ static void begin(struct cpu_lane *own)
 {
     own->outcome = OUTCOME_RUNNING;
     own->window = window_open(clock_ns());
-    own->report->started_ns = own->window.started_ns;
+    own->report->started_ns = own->posted_ns = own->window.started_ns;
 }
 
 static void finish(struct cpu_lane *own)
@@ -140,7 +141,7 @@ static bool await_arrival(struct poster *poster, struct cpu_lane *own, uint64_t 
     const uint8_t *tag = tag_in(job, own, own->lane->post.inbox, index);
     unsigned idle_turns = 0;
 
-    while (__atomic_load_n(tag, __ATOMIC_ACQUIRE) != post_tag(own->lane->post.first + index)) {
+    while (__atomic_load_n(tag, __ATOMIC_ACQUIRE) != post_lane_tag(&own->lane->post, index)) {
         uint64_t now = reap(poster, own);
         bool unreaped = own->window.completed < own->window.posted;
         if (own->outcome == OUTCOME_RUNNING)
@@ -164,7 +165,7 @@ static bool exchange(struct poster *poster, struct cpu_lane *own)
     if (!await_completions(poster, own))
         return false;
     if (job->role != ROLE_COMPLETION)
-        *tag_in(job, own, own->lane->post.outbox, index) = post_tag(own->lane->post.first + index);
+        *tag_in(job, own, own->lane->post.outbox, index) = post_lane_tag(&own->lane->post, index);
 
     uint64_t start = clock_ns();
     post_batch(job, own, 1, start);
@@ -172,6 +173,9 @@ static bool exchange(struct poster *poster, struct cpu_lane *own)
         poster->latencies_ns[index] = own->window.completed_ns - start;
     if (job->role == ROLE_PING && await_arrival(poster, own, index))
         poster->latencies_ns[index] = clock_ns() - start;
+    if (job->role == ROLE_PONG)
+        poster->latencies_ns[index] = start - own->posted_ns;
+    own->posted_ns = start;
     return own->outcome == OUTCOME_RUNNING;
 }
 
@@ -195,6 +199,9 @@ static bool cpu_start(struct poster *self, struct error *error)
     struct cpu_poster *cpu = (struct cpu_poster *)self;
     const struct post_job *job = &self->config.job;
 
+    for (unsigned lane = 0; lane < self->config.lane_count; lane++)
+        for (uint32_t i = 0; i < job->batch; i++)
+            cpu->lanes[lane].requests[i].length = job->size;
     return crew_start(&cpu->crew, job->threads, job->role == ROLE_STREAM ? stream : one_at_a_time,
                       cpu, error);
 }
@@ -250,7 +257,6 @@ static bool prepare_lane(struct cpu_poster *cpu, unsigned index, struct error *e
         own->requests[i] = (struct request){
             .local_key = own->lane->post.local_key,
             .remote_key = own->lane->post.remote_key,
-            .length = job->size,
             .operation = job->operation,
             .addend = 1,
         };

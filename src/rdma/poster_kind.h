@@ -41,5 +41,5 @@ static inline enum post_outcome poster_outcome(const struct poster *poster, unsi
 
 static inline bool poster_is_timed(const struct poster_config *config)
 {
-    return config->job.role == ROLE_COMPLETION || config->job.role == ROLE_PING;
+    return config->job.role != ROLE_STREAM;
 }

@@ -22,7 +22,7 @@ enum post_role {
     ROLE_STREAM,     /* keep a window of requests in flight */
     ROLE_COMPLETION, /* one at a time, each timed from post to completion */
     ROLE_PING,       /* one at a time, each timed from post to the arrival of the answer */
-    ROLE_PONG,       /* answer each ping */
+    ROLE_PONG,       /* answer each ping, and time each answer from the one before */
 };
 
 struct post_job {
@@ -46,6 +46,7 @@ struct post_lane {
     uint32_t local_key, remote_key;
     uint64_t outbox, inbox; /* slot 0 of each way of a ping-pong, as the poster addresses them */
     uint64_t first;         /* the number of this run's first message */
+    uint64_t tag_origin;    /* the number of the message whose tag is 1 */
 };
 
 enum post_outcome {
@@ -98,6 +99,11 @@ SHARED_INLINE uint64_t post_remote_address(const struct post_job *job, const str
 SHARED_INLINE uint8_t post_tag(uint64_t message)
 {
     return (uint8_t)(message + 1);
+}
+
+SHARED_INLINE uint8_t post_lane_tag(const struct post_lane *lane, uint64_t index_in_run)
+{
+    return post_tag(lane->first + index_in_run - lane->tag_origin);
 }
 
 SHARED_INLINE uint64_t post_tag_offset(const struct post_job *job, uint64_t message)

@@ -34,9 +34,15 @@ private:
      */
     __device__ bool post_ping_pong(uint64_t index)
     {
-        *tag_in(queue.lane.outbox, index) = post_tag(queue.lane.first + index);
+        *tag_in(queue.lane.outbox, index) = post_lane_tag(&queue.lane, index);
         post(index);
-        visit_if_due(timer_ns());
+
+        const uint64_t now = timer_ns();
+        if (job.role == ROLE_PONG) {
+            latencies[index] = now - answered_ns;
+            answered_ns = now;
+        }
+        visit_if_due(now);
         return await_completions(index);
     }
 
@@ -93,7 +99,7 @@ private:
     /* A request that failed brings no answer, so a long wait looks at its completion too. */
     __device__ bool await_arrival(uint64_t index)
     {
-        while (*tag_in(queue.lane.inbox, index) != post_tag(queue.lane.first + index)) {
+        while (*tag_in(queue.lane.inbox, index) != post_lane_tag(&queue.lane, index)) {
             const bool unreaped = window.completed < window.posted;
             if (unreaped && is_overdue(timer_ns()) && !reap())
                 return false;
@@ -137,6 +143,7 @@ private:
     HostLink host;
     post_window window;
     uint64_t *const latencies;
+    uint64_t answered_ns = window.started_ns;
     post_outcome outcome = OUTCOME_RUNNING;
 };
 

@@ -16,6 +16,7 @@ struct block {
     struct post_report *report;
     const uint32_t *stop;
     uint64_t *latencies;
+    uint64_t posted_ns;
     struct post_window window;
     enum post_outcome outcome;
 };
@@ -48,7 +49,7 @@ static struct block begin(const struct post_arguments *arguments, struct fake_bl
         .window = window_open(clock_ns()),
     };
 
-    block.report->started_ns = block.window.started_ns;
+    block.report->started_ns = block.posted_ns = block.window.started_ns;
     return block;
 }
 
@@ -155,7 +156,7 @@ static bool await_arrival(struct block *block, uint64_t index)
 {
     const uint8_t *tag = tag_in(block, block->lane.inbox, index);
 
-    while (__atomic_load_n(tag, __ATOMIC_ACQUIRE) != post_tag(block->lane.first + index))
+    while (__atomic_load_n(tag, __ATOMIC_ACQUIRE) != post_lane_tag(&block->lane, index))
         if (!keep_waiting(block, reap(block)) ||
             (block->job->role == ROLE_PONG && block->window.stopped_ns))
             return false;
@@ -171,15 +172,15 @@ static bool exchange(struct block *block)
     if (role == ROLE_PONG && !await_arrival(block, index))
         return false;
     if (role != ROLE_COMPLETION)
-        *tag_in(block, block->lane.outbox, index) = post_tag(block->lane.first + index);
+        *tag_in(block, block->lane.outbox, index) = post_lane_tag(&block->lane, index);
 
     uint64_t start = clock_ns();
     post(block, 1, start);
     if (!await_completions(block, index + (role == ROLE_COMPLETION)) ||
         (role == ROLE_PING && !await_arrival(block, index)))
         return false;
-    if (role != ROLE_PONG)
-        block->latencies[index] = clock_ns() - start;
+    block->latencies[index] = role == ROLE_PONG ? start - block->posted_ns : clock_ns() - start;
+    block->posted_ns = start;
     return true;
 }
 
