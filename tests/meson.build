@@ -11,6 +11,7 @@ subdir('fakes/cuda')
 # Each is unit/test_NAME.c, which test_units.py runs in an empty folder.
 units = [
   'crew_threads',
+  'perftest_messages',
 ]
 
 foreach name : units

@@ -1,0 +1,81 @@
+/*
+ * The messages of perftest's control protocol, as ib_write_bw and ib_write_lat exchange them. None
+ * carries a type or a length. A decoder accepts only what perftest writes, and its errors never
+ * quote the message, which may hold a memory key.
+ */
+#pragma once
+
+#include "base/error.h"
+
+/* Versions are in hundredths: 606 is "6.06". */
+#define PERFTEST_VERSION_BYTES 16
+
+struct perftest_version_text {
+    char text[PERFTEST_VERSION_BYTES];
+};
+
+/* The message, which is also a string. */
+struct perftest_version_text perftest_version_encode(unsigned version);
+bool perftest_version_decode(const uint8_t *message, unsigned *version, struct error *error);
+
+#define PERFTEST_MTU_BYTES 2
+
+void perftest_mtu_encode(unsigned mtu, uint8_t *message);
+bool perftest_mtu_decode(const uint8_t *message, unsigned *mtu, struct error *error);
+
+/* KEY: one queue pair, and the memory that its peer may write. It is longer with a GID. */
+#define PERFTEST_SHORT_KEY_BYTES 59
+#define PERFTEST_LONG_KEY_BYTES 108
+#define PERFTEST_GID_BYTES 16
+
+struct perftest_key {
+    uint32_t lid, queue_number, first_packet, remote_key;
+    uint64_t address;
+    bool has_gid;
+    uint8_t gid[PERFTEST_GID_BYTES];
+};
+
+/* Returns the length. There must be room for the long form. */
+size_t perftest_key_encode(const struct perftest_key *key, uint8_t *message);
+
+/* The whole length, given the first PERFTEST_SHORT_KEY_BYTES. */
+size_t perftest_key_length(const uint8_t *message);
+bool perftest_key_decode(const uint8_t *message, struct perftest_key *key, struct error *error);
+
+/* REPORT: what one side wrote. Its fields travel one at a time. */
+#define PERFTEST_REPORT_FIELD_BYTES 8
+#define PERFTEST_REPORT_BYTES 40
+
+struct perftest_report {
+    uint64_t size, messages; /* on all queues together */
+    double messages_per_second;
+};
+
+/* perftest shows the bandwidth as it comes, under a heading of MiB/s or, by request, of Gb/s. */
+void perftest_report_encode(const struct perftest_report *report, bool in_gigabits,
+                            uint8_t *message);
+
+/* Passes over the bandwidths, whose unit is not sent. The rate and the size say the same. */
+bool perftest_report_decode(const uint8_t *message, struct perftest_report *report,
+                            struct error *error);
+
+/* PARAMS, from version 6.28 on. Its length depends on how perftest was built. */
+#define PERFTEST_SHORT_PARAMS_BYTES 312
+#define PERFTEST_LONG_PARAMS_BYTES 320
+
+/* What perftest's flags say. */
+struct perftest_settings {
+    bool latency, all_sizes, in_gigabits;
+    bool both_ways;    /* PARAMS leaves it out */
+    uint64_t size;     /* the largest, with all_sizes */
+    uint64_t messages; /* for each queue, or 0 if the test runs for a time */
+    unsigned seconds;  /* or 0 if it runs for a count */
+    unsigned queues;
+};
+
+/* Writes the long form, which begins with the short. */
+void perftest_params_encode(const struct perftest_settings *settings, uint8_t *message);
+
+/* Reads the short form. Fails, naming it, for any test but a plain write on RC queues. */
+bool perftest_params_decode(const uint8_t *message, struct perftest_settings *settings,
+                            struct error *error);
