@@ -5,11 +5,14 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/interrupt.h"
 
 #include "base/pattern.h"
 #include "base/text.h"
@@ -139,4 +142,46 @@ bool file_replace(const char *path, const char *contents, mode_t mode, struct er
                                   : write_and_rename(&destination, contents, mode)))
         return true;
     return fail_errno(error, ERROR_UNAVAILABLE, "cannot write '%s'", path);
+}
+
+/* A pipe may never end, so it is read in turns that notice an interrupt. */
+static bool copy_all(int file, FILE *copy, size_t most_bytes, struct error *error)
+{
+    char chunk[64 * KIB];
+
+    for (size_t total = 0; interrupt_check(error);) {
+        if (poll(&(struct pollfd){.fd = file, .events = POLLIN}, 1, 100) <= 0)
+            continue;
+
+        ssize_t got = read(file, chunk, sizeof(chunk));
+        if (got == 0)
+            return true;
+        if (got < 0 && errno == EAGAIN)
+            continue;
+        if (got < 0 || fwrite(chunk, (size_t)got, 1, copy) != 1)
+            return fail_errno(error, ERROR_USAGE, "cannot be read");
+        total += (size_t)got;
+        if (total > most_bytes)
+            return fail(error, ERROR_USAGE, "larger than the limit of %zu MiB", most_bytes >> 20);
+    }
+    return false;
+}
+
+char *file_load(const char *path, size_t most_bytes, size_t *size, struct error *error)
+{
+    char *text = NULL;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    FILE *copy = file < 0 ? NULL : open_memstream(&text, size);
+    bool ok = copy ? copy_all(file, copy, most_bytes, error)
+                   : fail_errno(error, ERROR_USAGE, "cannot be read");
+
+    if (copy)
+        fclose(copy);
+    if (file >= 0)
+        close(file);
+    if (ok)
+        return text;
+    free(text);
+    error_prefix(error, "%s", path);
+    return NULL;
 }

@@ -53,6 +53,13 @@ uint64_t json_get_count(const json_t *object, const char *name)
     return (uint64_t)MAX(count, 0);
 }
 
+double json_get_real(const json_t *object, const char *name)
+{
+    double number = json_number_value(json_object_get(object, name));
+
+    return MAX(number, 0);
+}
+
 json_t *json_hex(uint64_t value)
 {
     return json_sprintf("%" PRIx64, value);

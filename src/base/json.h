@@ -21,6 +21,7 @@ void json_set_count(json_t *object, const char *name, uint64_t count);
 /* "" or 0 when the member is absent, of another type or negative. */
 const char *json_get_text(const json_t *object, const char *name);
 uint64_t json_get_count(const json_t *object, const char *name);
+double json_get_real(const json_t *object, const char *name);
 
 /* All 64 bits, such as an address, as a hexadecimal string. */
 json_t *json_hex(uint64_t value);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <string.h>
 
 #include "base/util.h"
 
@@ -26,6 +27,11 @@ uint32_t text_next_character(const char **cursor);
 
 /* Whether a terminal would act on the character, or reorder the line, instead of showing it. */
 bool text_is_control(uint32_t character);
+
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
 
 static inline const char *plural(uint64_t count)
 {

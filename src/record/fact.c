@@ -1,56 +1,304 @@
 #include "record/fact.h"
 
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define FACT_NAME(identifier, name) [identifier] = (name),
-const char *const fact_key_names[] = {FACT_KEYS(FACT_NAME) NULL};
+#include "base/text.h"
 
-static bool states(const struct fact *fact, const struct subject *subject, enum fact_key key)
+#define MOST_EVIDENCE 3
+
+#define FACT_NAME(identifier, name, unit, meaning) [identifier] = (name),
+#define FACT_UNIT(identifier, name, unit, meaning) [identifier] = (unit),
+#define FACT_MEANING(identifier, name, unit, meaning) [identifier] = (meaning),
+const char *const fact_key_names[] = {FACT_KEYS(FACT_NAME) NULL};
+const enum fact_unit fact_key_units[] = {FACT_KEYS(FACT_UNIT)};
+const char *const fact_key_meanings[] = {FACT_KEYS(FACT_MEANING)};
+
+const char *const moment_names[] = {"", "before", "under", "after", NULL};
+
+/* Jansson's objects serve as hash tables that keep their order. */
+struct fact_index {
+    json_t *machines; /* machine -> subject -> the address of its first fact */
+    struct fact *last;
+};
+
+struct subject subject_of(const char *machine, const char *format, ...)
 {
-    return fact->key == key && strcmp(fact->subject.machine, subject->machine) == 0 &&
-           strcmp(fact->subject.name, subject->name) == 0;
+    struct subject subject;
+    va_list arguments;
+
+    TEXT_SET(subject.machine, "%s", machine);
+    va_start(arguments, format);
+    vsnprintf(subject.name, sizeof(subject.name), format, arguments);
+    va_end(arguments);
+    return subject;
+}
+
+const char *subject_id(const struct subject *subject)
+{
+    const char *slash = strchr(subject->name, '/');
+
+    return slash ? slash + 1 : subject->name;
+}
+
+static json_t *subjects_of(const struct fact *facts, const char *machine)
+{
+    return facts ? json_object_get(facts->index->machines, machine) : NULL;
+}
+
+static struct fact *indexed_fact(const json_t *entry)
+{
+    return pointer_from((uint64_t)json_integer_value(entry));
+}
+
+static struct fact *first_of_subject(const struct fact *facts, const struct subject *subject)
+{
+    return indexed_fact(json_object_get(subjects_of(facts, subject->machine), subject->name));
+}
+
+static bool begin_list(struct fact **facts, struct fact *first)
+{
+    first->index = malloc(sizeof(*first->index));
+    if (!first->index)
+        return false;
+    *first->index = (struct fact_index){.machines = json_object(), .last = first};
+    *facts = first;
+    return true;
+}
+
+static void index_subject(const struct fact *facts, const struct fact *first)
+{
+    const struct subject *subject = &first->subject;
+
+    if (!subjects_of(facts, subject->machine))
+        json_object_set_new_nocheck(facts->index->machines, subject->machine, json_object());
+    json_object_set_new_nocheck(subjects_of(facts, subject->machine), subject->name,
+                                json_integer((json_int_t)address_of(first)));
+}
+
+/* `sibling` is the last fact of the same subject, if there is one. */
+static struct fact *append(struct fact **facts, const struct fact *model, struct fact *sibling)
+{
+    struct fact *fact = malloc(sizeof(*fact));
+
+    if (!fact)
+        return NULL;
+    *fact = (struct fact){.subject = model->subject, .key = model->key, .when = model->when};
+    if (*facts) {
+        (*facts)->index->last->next = fact;
+        (*facts)->index->last = fact;
+    } else if (!begin_list(facts, fact)) {
+        free(fact);
+        return NULL;
+    }
+    if (sibling)
+        sibling->next_of_subject = fact;
+    else
+        index_subject(*facts, fact);
+    fact->value = json_incref(model->value);
+    fact->unreadable = json_incref(model->unreadable);
+    fact->evidence = json_array();
+    return fact;
+}
+
+static bool repeats(const struct fact *fact, const struct fact *model)
+{
+    return fact->key == model->key && fact->when == model->when &&
+           (json_equal(fact->value, model->value) ||
+            json_equal(fact->unreadable, model->unreadable));
+}
+
+/* Counts the sightings on the fact that says the same as the model, which it adds if need be. */
+static struct fact *sight(struct fact **facts, const struct fact *model, unsigned count)
+{
+    struct fact *fact = first_of_subject(*facts, &model->subject);
+    struct fact *sibling = NULL;
+
+    for (; fact && !repeats(fact, model); fact = fact->next_of_subject)
+        sibling = fact;
+    if (!fact && (model->value || model->unreadable))
+        fact = append(facts, model, sibling);
+    if (fact)
+        fact->count += MIN(count, UINT_MAX - fact->count);
+    return fact;
+}
+
+static bool wants_evidence(const struct fact *fact)
+{
+    return fact && json_array_size(fact->evidence) < MOST_EVIDENCE;
+}
+
+static void add_evidence(struct fact *fact, json_t *evidence)
+{
+    for (size_t i = 0; i < json_array_size(fact->evidence); i++)
+        if (json_equal(json_array_get(fact->evidence, i), evidence))
+            return;
+    json_array_append(fact->evidence, evidence);
+}
+
+static void add_sighting(struct fact **facts, const struct fact *model, const struct origin *origin)
+{
+    struct fact *fact = sight(facts, model, 1);
+
+    if (!wants_evidence(fact))
+        return;
+
+    json_auto_t *evidence = json_object();
+    json_set_text(evidence, "source", origin->source);
+    if (origin->line > 0)
+        json_set_count(evidence, "line", origin->line);
+    json_set_text(evidence, "text", origin->text);
+    add_evidence(fact, evidence);
+}
+
+void facts_add_from(struct fact **facts, const struct subject *subject, enum fact_key key,
+                    json_t *value, const struct origin *origin)
+{
+    const struct fact model = {
+        .subject = *subject, .key = key, .when = origin->when, .value = value};
+
+    add_sighting(facts, &model, origin);
+    json_decref(value);
 }
 
 void facts_add(struct fact **facts, const struct subject *subject, enum fact_key key, json_t *value,
                const char *source)
 {
-    for (; *facts; facts = &(*facts)->next) {
-        if (states(*facts, subject, key) && json_equal((*facts)->value, value)) {
-            (*facts)->count++;
-            json_decref(value);
-            return;
-        }
-    }
-    *facts = value ? malloc(sizeof(**facts)) : NULL;
-    if (!*facts) {
-        json_decref(value);
-        return;
-    }
-    **facts = (struct fact){
-        .subject = *subject,
-        .key = key,
-        .value = value,
-        .evidence = json_pack("[{s:o}]", "source", json_text(source)),
-        .count = 1,
-    };
+    facts_add_from(facts, subject, key, value, &(struct origin){.source = source});
 }
 
-const json_t *facts_find(const struct fact *facts, const struct subject *subject, enum fact_key key)
+void facts_add_unreadable(struct fact **facts, const struct subject *subject, enum fact_key key,
+                          const char *reason, const struct origin *origin)
 {
-    for (; facts; facts = facts->next)
-        if (states(facts, subject, key))
-            return facts->value;
-    return NULL;
+    json_auto_t *text = json_text(reason);
+    const struct fact model = {
+        .subject = *subject, .key = key, .when = origin->when, .unreadable = text};
+
+    add_sighting(facts, &model, origin);
+}
+
+void facts_add_copy(struct fact **facts, const struct fact *fact)
+{
+    struct fact *copy = sight(facts, fact, MAX(fact->count, 1));
+
+    for (size_t i = 0; i < json_array_size(fact->evidence) && wants_evidence(copy); i++)
+        add_evidence(copy, json_array_get(fact->evidence, i));
 }
 
 void facts_free(struct fact *facts)
 {
+    if (facts) {
+        json_decref(facts->index->machines);
+        free(facts->index);
+    }
     while (facts) {
         struct fact *next = facts->next;
         json_decref(facts->value);
+        json_decref(facts->unreadable);
         json_decref(facts->evidence);
         free(facts);
         facts = next;
     }
+}
+
+static const struct fact *first_value(const struct fact *from, enum fact_key key)
+{
+    while (from && !(from->key == key && from->value))
+        from = from->next_of_subject;
+    return from;
+}
+
+const struct fact *facts_get(const struct fact *facts, const struct subject *subject,
+                             enum fact_key key)
+{
+    return first_value(first_of_subject(facts, subject), key);
+}
+
+const struct fact *fact_again(const struct fact *fact)
+{
+    return first_value(fact->next_of_subject, fact->key);
+}
+
+const struct fact *facts_get_when(const struct fact *facts, const struct subject *subject,
+                                  enum fact_key key, enum moment when)
+{
+    const struct fact *fact = facts_get(facts, subject, key);
+
+    while (fact && fact->when != when)
+        fact = fact_again(fact);
+    return fact;
+}
+
+static const json_t *value_of(const struct fact *fact)
+{
+    return fact ? fact->value : NULL;
+}
+
+const json_t *facts_find(const struct fact *facts, const struct subject *subject, enum fact_key key)
+{
+    return value_of(facts_get(facts, subject, key));
+}
+
+const char *fact_text(const struct fact *fact)
+{
+    const char *text = json_string_value(value_of(fact));
+
+    return text ? text : "";
+}
+
+uint64_t fact_number(const struct fact *fact)
+{
+    json_int_t number = json_integer_value(value_of(fact));
+
+    return (uint64_t)MAX(number, 0);
+}
+
+bool fact_is(const struct fact *fact, const char *text)
+{
+    return fact && strcmp(fact_text(fact), text) == 0;
+}
+
+bool fact_is_true(const struct fact *fact)
+{
+    return json_is_true(value_of(fact));
+}
+
+bool fact_is_false(const struct fact *fact)
+{
+    return json_is_false(value_of(fact));
+}
+
+bool fact_lists(const struct fact *fact, const char *text)
+{
+    for (size_t i = 0; i < json_array_size(value_of(fact)); i++) {
+        const char *item = json_string_value(json_array_get(fact->value, i));
+        if (item && strcmp(item, text) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void *entry_after(json_t *table, const char *key)
+{
+    return key ? json_object_iter_next(table, json_object_iter_at(table, key))
+               : json_object_iter(table);
+}
+
+const char *facts_next_machine(const struct fact *facts, const char *previous)
+{
+    return facts ? json_object_iter_key(entry_after(facts->index->machines, previous)) : NULL;
+}
+
+const struct subject *facts_next_subject(const struct fact *facts, const char *machine,
+                                         const char *prefix, const struct subject *previous)
+{
+    json_t *subjects = subjects_of(facts, machine);
+    void *entry = entry_after(subjects, previous ? previous->name : NULL);
+
+    while (entry && !text_starts_with(json_object_iter_key(entry), prefix))
+        entry = json_object_iter_next(subjects, entry);
+    return entry ? &indexed_fact(json_object_iter_value(entry))->subject : NULL;
 }

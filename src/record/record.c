@@ -3,14 +3,28 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "config.h"
 
 const char *const severity_names[] = {"fault", "suspect", "harmless", NULL};
 
 void record_init(struct record *record, int argc, char *const *argv)
 {
     *record = (struct record){.started = time(NULL), .command = json_pack("[s]", "gpupath")};
+    TEXT_SET(record->version, "%s", GPUPATH_VERSION);
     for (int i = 1; i < argc; i++)
         json_array_append_new(record->command, json_text(argv[i]));
+}
+
+void record_clear_findings(struct record *record)
+{
+    while (record->findings) {
+        struct finding *finding = record->findings;
+        record->findings = finding->next;
+        json_decref(finding->subjects);
+        json_decref(finding->measurements);
+        json_decref(finding->evidence);
+        free(finding);
+    }
 }
 
 void record_free(struct record *record)
@@ -20,14 +34,7 @@ void record_free(struct record *record)
         record->measurements = measurement->next;
         measurement_free(measurement);
     }
-    while (record->findings) {
-        struct finding *finding = record->findings;
-        record->findings = finding->next;
-        json_decref(finding->subjects);
-        json_decref(finding->measurements);
-        json_decref(finding->evidence);
-        free(finding);
-    }
+    record_clear_findings(record);
     facts_free(record->facts);
     json_decref(record->command);
 }
@@ -74,6 +81,47 @@ void finding_cite(struct finding *finding, const struct measurement *measurement
                           json_pack("{s:o, s:o}", "source",
                                     json_sprintf("measurement %u", measurement->id), "text",
                                     json_text(seen)));
+}
+
+static void append_once(json_t *array, json_t *item)
+{
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (json_equal(json_array_get(array, i), item))
+            return;
+    json_array_append(array, item);
+}
+
+/* For a source that has no lines to quote: "nic/mlx5_0 port.mtu 1024". */
+static json_t *quote(const struct fact *fact)
+{
+    char *value = json_dumps(fact->value, JSON_ENCODE_ANY);
+    char text[400];
+
+    TEXT_SET(text, "%s %s %s", fact->subject.name, fact_key_names[fact->key],
+             json_is_string(fact->value) || !value ? fact_text(fact) : value);
+    if (fact->when != WHEN_BASELINE)
+        TEXT_APPEND(text, ", %s load", moment_names[fact->when]);
+    free(value);
+    return json_text(text);
+}
+
+void finding_cite_fact(struct finding *finding, const struct fact *fact)
+{
+    if (!fact)
+        return;
+
+    json_auto_t *evidence = json_object();
+    json_object_update(evidence, json_array_get(fact->evidence, 0));
+    if (!json_object_get(evidence, "text"))
+        json_object_set_new(evidence, "text", quote(fact));
+    append_once(finding->evidence, evidence);
+}
+
+void finding_add_subject(struct finding *finding, const struct subject *subject)
+{
+    json_auto_t *name = json_text(subject->name);
+
+    append_once(finding->subjects, name);
 }
 
 bool record_has_figure(const struct record *record)

@@ -7,6 +7,7 @@
 #include "record/measurement.h"
 
 #define RECORD_FORMAT 1
+#define RECORD_TIME_FORMAT "%Y-%m-%dT%H:%M:%SZ"
 
 enum severity {
     SEVERITY_FAULT,    /* established */
@@ -24,12 +25,16 @@ struct finding {
     char summary[320];
     json_t *subjects;     /* strings */
     json_t *measurements; /* their ids */
-    json_t *evidence;     /* objects with a source and a text */
+    json_t *evidence;     /* objects with a source, a text and perhaps a line */
+    char caused_by[48];   /* the id of the finding behind this one */
+    double cost;          /* the share of the path's bandwidth that it takes, or 0 if unknown */
     char fix[512];
+    char undo[320];
     char next_step[320];
 };
 
 struct record {
+    char version[32]; /* of the gpupath that made it */
     time_t started;
     json_t *command;
     struct fact *facts;
@@ -48,6 +53,14 @@ struct finding *record_add_finding(struct record *record, const char *id, enum s
 
 /* Cites a measurement, and what it showed, as evidence. */
 void finding_cite(struct finding *finding, const struct measurement *measurement, const char *seen);
+
+/* Cites a fact as evidence. NULL is ignored, so that an absent fact needs no test. */
+void finding_cite_fact(struct finding *finding, const struct fact *fact);
+
+void finding_add_subject(struct finding *finding, const struct subject *subject);
+
+/* Findings are derived, so a record that is judged again loses them first. */
+void record_clear_findings(struct record *record);
 
 bool record_has_figure(const struct record *record);
 

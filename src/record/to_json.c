@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "config.h"
-
 static void set_unless_empty(json_t *object, const char *name, json_t *array)
 {
     if (json_array_size(array) > 0)
@@ -19,10 +17,21 @@ static json_t *fact_to_json(const struct fact *fact)
     json_set_text(object, "subject", fact->subject.name);
     json_set_text(object, "key", fact_key_names[fact->key]);
     json_object_set(object, "value", fact->value);
+    json_object_set(object, "unreadable", fact->unreadable);
+    json_set_text(object, "when", moment_names[fact->when]);
     if (fact->count > 1)
         json_set_count(object, "count", fact->count);
     set_unless_empty(object, "evidence", fact->evidence);
     return object;
+}
+
+json_t *facts_to_json(const struct fact *facts)
+{
+    json_t *array = json_array();
+
+    for (; facts; facts = facts->next)
+        json_array_append_new(array, fact_to_json(facts));
+    return array;
 }
 
 static json_t *place_to_json(const struct place *place)
@@ -187,29 +196,31 @@ static json_t *finding_to_json(const struct finding *finding)
     json_object_set(object, "subjects", finding->subjects);
     json_object_set(object, "measurements", finding->measurements);
     json_object_set(object, "evidence", finding->evidence);
+    json_set_text(object, "caused_by", finding->caused_by);
+    if (finding->cost > 0)
+        json_object_set_new(object, "cost", json_real(finding->cost));
     json_set_text(object, "fix", finding->fix);
+    json_set_text(object, "undo", finding->undo);
     json_set_text(object, "next", finding->next_step);
     return object;
 }
 
 static json_t *record_to_json(const struct record *record)
 {
-    json_t *facts = json_array();
+    json_t *facts = facts_to_json(record->facts);
     json_t *measurements = json_array();
     json_t *findings = json_array();
     char started[32];
     struct tm utc;
 
-    strftime(started, sizeof(started), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&record->started, &utc));
-    for (const struct fact *each = record->facts; each; each = each->next)
-        json_array_append_new(facts, fact_to_json(each));
+    strftime(started, sizeof(started), RECORD_TIME_FORMAT, gmtime_r(&record->started, &utc));
     for (const struct measurement *each = record->measurements; each; each = each->next)
         json_array_append_new(measurements, measurement_to_json(each));
     for (const struct finding *each = record->findings; each; each = each->next)
         json_array_append_new(findings, finding_to_json(each));
-    return json_pack("{s:i, s:s, s:s, s:O, s:o, s:o, s:o}", "format", RECORD_FORMAT, "version",
-                     GPUPATH_VERSION, "started", started, "command", record->command, "facts",
-                     facts, "measurements", measurements, "findings", findings);
+    return json_pack("{s:i, s:o, s:s, s:O, s:o, s:o, s:o}", "format", RECORD_FORMAT, "version",
+                     json_text(record->version), "started", started, "command", record->command,
+                     "facts", facts, "measurements", measurements, "findings", findings);
 }
 
 char *record_to_json_text(const struct record *record, struct error *error)

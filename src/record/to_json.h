@@ -3,6 +3,7 @@
 
 #include "record/record.h"
 
+json_t *facts_to_json(const struct fact *facts);
 json_t *measurement_to_json(const struct measurement *measurement);
 
 /* The whole document, ending in a newline. The caller frees it. */

@@ -84,7 +84,7 @@ static void markdown_table(struct page *page, const struct table *table)
 static void write_detail(struct page *page, const char *label, const char *text)
 {
     if (*text) {
-        fprintf(page->out, "- %s: ", label);
+        fprintf(page->out, "- %c%s: ", toupper((unsigned char)label[0]), label + 1);
         write_line(page, text);
     }
 }
@@ -96,10 +96,7 @@ static void markdown_finding(struct page *page, const struct finding *finding)
     write_line(page, finding->id);
     markdown_paragraph(page, finding->summary);
     begin_block(page, "");
-    for (size_t i = 0; i < json_array_size(finding->evidence); i++)
-        write_detail(page, "Seen", json_get_text(json_array_get(finding->evidence, i), "text"));
-    write_detail(page, "Fix", finding->fix);
-    write_detail(page, "Next", finding->next_step);
+    page_write_details(page, finding, write_detail);
 }
 
 const struct page_ops markdown_page = {

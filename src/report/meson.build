@@ -1,6 +1,7 @@
 sources += files(
   'csv.c',
   'markdown.c',
+  'not_checked.c',
   'page.c',
   'path_name.c',
   'posters.c',

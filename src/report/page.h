@@ -22,4 +22,8 @@ struct page_ops {
 extern const struct page_ops text_page;
 extern const struct page_ops markdown_page;
 
+/* Gives each line under a finding's summary to a format: "seen", "cost", "fix" and so on. */
+void page_write_details(struct page *page, const struct finding *finding,
+                        void (*write)(struct page *page, const char *label, const char *text));
+
 void page_compose(struct page *page, const struct record *record);

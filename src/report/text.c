@@ -106,10 +106,7 @@ static void text_finding(struct page *page, const struct finding *finding)
     write_styled(page, BOLD, finding->id);
     fputs("   ", page->out);
     text_paragraph(page, finding->summary);
-    for (size_t i = 0; i < json_array_size(finding->evidence); i++)
-        write_detail(page, "seen", json_get_text(json_array_get(finding->evidence, i), "text"));
-    write_detail(page, "fix", finding->fix);
-    write_detail(page, "next", finding->next_step);
+    page_write_details(page, finding, write_detail);
 }
 
 const struct page_ops text_page = {

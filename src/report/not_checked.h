@@ -1,0 +1,7 @@
+/* What could not be read, so that silence about it never passes for health. */
+#pragma once
+
+#include "report/page.h"
+
+/* "not checked: ACS, PCIe payload size (needs root)" */
+void not_checked_write(struct page *page, const struct record *record);
