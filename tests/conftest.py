@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from connectx import connectx  # noqa: F401 (a fixture)
 from harness import ROOT, Program
 
 # In a process of its own, so that pytest never holds the driver while it forks.

@@ -7,6 +7,7 @@ send_queue = declare_dependency(link_with: static_library(
 ))
 
 subdir('fakes/cuda')
+subdir('fakes/connectx')
 
 # Each is unit/test_NAME.c, which test_units.py runs in an empty folder.
 units = [
@@ -19,5 +20,14 @@ foreach name : units
     'test_' + name, 'unit' / 'test_' + name + '.c',
     dependencies: [core, cmocka, send_queue],
     include_directories: test_includes,
+  )
+endforeach
+
+foreach name : ['connectx_direct_threads', 'connectx_gpu', 'connectx_setup', 'connectx_verbs']
+  executable(
+    'test_' + name, 'unit' / 'test_' + name + '.c',
+    dependencies: cmocka,
+    link_with: [connectx_rig, connectx_verbs, connectx_mlx5, fake_cuda_library],
+    include_directories: [includes, test_includes],
   )
 endforeach

@@ -211,3 +211,25 @@ cuda_status cuCtxSetCurrent(cuda_context context)
     current = context;
     return CUDA_OK;
 }
+
+cuda_status cuCtxGetCurrent(cuda_context *context)
+{
+    *context = current;
+    return CUDA_OK;
+}
+
+/* For the ConnectX stand-in, which asks for the context (1) and the kind of memory (2). */
+cuda_status cuPointerGetAttribute(void *value, int attribute, uint64_t address)
+{
+    struct fake_allocation allocation;
+
+    if (!fake_find_allocation(address, &allocation))
+        return FAKE_INVALID_VALUE;
+    if (attribute == 1 && allocation.gpu != FAKE_PINNED)
+        *(cuda_context *)value = &contexts[allocation.gpu];
+    else if (attribute == 2)
+        *(unsigned *)value = allocation.gpu == FAKE_PINNED ? 1 : 2;
+    else
+        return FAKE_INVALID_VALUE;
+    return CUDA_OK;
+}

@@ -10,7 +10,7 @@ fake_cuda_sources = files(
   'timing.c',
 )
 
-shared_library(
+fake_cuda_library = shared_library(
   'cuda', fake_cuda_sources,
   soversion: '1',
   dependencies: [dependency('threads'), send_queue],

@@ -126,6 +126,15 @@ cuda_status cuStreamQuery(cuda_stream stream)
     return answer_query(stream->unfinished == 0);
 }
 
+cuda_status cuStreamSynchronize(cuda_stream stream)
+{
+    cuda_status status = CUDA_NOT_READY;
+
+    while (status == CUDA_NOT_READY)
+        status = cuStreamQuery(stream);
+    return status;
+}
+
 cuda_status cuEventCreate(cuda_event *event, unsigned flags)
 {
     (void)flags;

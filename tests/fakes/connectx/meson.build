@@ -1,0 +1,32 @@
+# In a folder of their own, which the fixture connectx puts on LD_LIBRARY_PATH.
+connectx_exports = meson.current_source_dir() / 'exports.map'
+
+connectx_verbs = shared_library(
+  'ibverbs',
+  files(
+    'cq.c', 'descriptor.c', 'device.c', 'doorbell.c', 'engine.c', 'events.c', 'gpu_memory.c',
+    'memory.c', 'names.c', 'pages.c', 'post.c', 'qp.c', 'qp_state.c', 'requester.c', 'responder.c',
+    'settings.c', 'summary.c', 'wire.c',
+  ),
+  soversion: '1',
+  dependencies: [dependency('threads'), cc.find_library('dl', required: false)],
+  include_directories: includes,
+  link_args: ['-Wl,--version-script=' + connectx_exports, '-Wl,-z,nodelete'],
+  link_depends: connectx_exports,
+)
+
+connectx_mlx5 = shared_library(
+  'mlx5', 'mlx5dv.c',
+  soversion: '1',
+  include_directories: includes,
+  link_with: connectx_verbs,
+)
+
+subdir('driver_shim')
+
+# The stand-in's own tests link to it directly.
+connectx_rig = static_library(
+  'connectx_rig', 'rig.c',
+  dependencies: cmocka,
+  include_directories: [includes, test_includes],
+)
