@@ -12,6 +12,8 @@ subdir('fakes/connectx')
 # Each is unit/test_NAME.c, which test_units.py runs in an empty folder.
 units = [
   'crew_threads',
+  'staging',
+  'tcp',
   'perftest_messages',
 ]
 

@@ -1,0 +1,108 @@
+"""GPU memory staged through the host, on the fake driver and on a real GPU."""
+
+import pytest
+
+from harness import FAULT, USAGE
+
+PLACES = [("gpu", "host"), ("host", "gpu"), ("gpu", "gpu")]
+POSTED = [("write", "gpu"), ("write", "cpu"), ("read", "gpu"), ("read", "cpu"), ("send", "cpu")]
+
+
+@pytest.fixture(params=["fake", pytest.param("real", marks=pytest.mark.gpu)])
+def on_gpu(request, gpupath, fake_cuda, posting_kernels):
+    return gpupath.with_env(**fake_cuda(audit=1)) if request.param == "fake" else gpupath
+
+
+def staged(memory, peer_memory):
+    return ("--via", "tcp", "--mem", memory, "--peer-mem", peer_memory)
+
+
+def assert_staged(result, memory, peer_memory, verified):
+    assert "never released" not in result.stderr
+    for each in result.measurements:
+        assert (each["status"], each["verified"]) == ("ok", verified)
+        notes = [note for note in each["notes"] if "a socket cannot reach GPU memory" in note]
+        for name, whose, kind in [("registration", "This end's", memory),
+                                  ("peer_registration", "The far end's", peer_memory)]:
+            assert each["params"].get(name) == ("staged" if kind == "gpu" else None)
+            assert any(note.startswith(whose) for note in notes) == (kind == "gpu")
+        assert not any("reason" in name for name in each["params"])
+
+
+def check_every_message(program, operation, poster, places):
+    result = program.json(operation, *staged(*places), "--post", poster, "-s", "1,4099,1M",
+                          "-q", 2, "-n", 19, "--samples", 1, "--verify", "all")
+    assert_staged(result, *places, "all")
+    assert [each["samples"][0]["ops"] for each in result.measurements] == [38] * 3
+
+
+@pytest.mark.parametrize("places", PLACES, ids="-".join)
+@pytest.mark.parametrize("operation, poster", POSTED)
+def test_every_message_arrives(gpupath, fake_cuda, posting_kernels, operation, poster, places):
+    check_every_message(gpupath.with_env(**fake_cuda(audit=1)), operation, poster, places)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("operation, poster, places", [
+    ("write", "gpu", ("gpu", "host")),
+    ("write", "gpu", ("gpu", "gpu")),
+    ("read", "gpu", ("gpu", "gpu")),
+    ("send", "cpu", ("gpu", "gpu")),
+])
+def test_every_message_arrives_on_a_gpu(gpupath, posting_kernels, operation, poster, places):
+    check_every_message(gpupath, operation, poster, places)
+
+
+def test_kernels_post_both_ways(on_gpu):
+    result = on_gpu.json("write", *staged("gpu", "gpu"), "--post", "gpu", "-b", "-q", 2, "-D", 0.3)
+    assert_staged(result, "gpu", "gpu", "final-state")
+    assert result.measurement["params"]["peer_post"] == "gpu"
+
+
+def test_kernels_play_ping_pong(on_gpu):
+    result = on_gpu.json("write", *staged("gpu", "gpu"), "--post", "gpu", "--latency",
+                         "-s", "1,5000", "-n", 10, "--samples", 1, "--verify", "all")
+    assert_staged(result, "gpu", "gpu", "all")
+    assert [each["latency_seconds"]["kind"] for each in result.measurements] \
+        == ["completion"] * 2 + ["round-trip"] * 2
+
+
+def test_threads_post_in_any_order(on_gpu):
+    result = on_gpu.json("write", *staged("gpu", "gpu"), "--style", "put-thread", "-s", 100,
+                         "-n", 3000, "--samples", 1, "--verify", "all")
+    assert_staged(result, "gpu", "gpu", "all")
+
+
+def test_a_kernel_posting_from_host_memory_is_not_staged(gpupath, fake_cuda, posting_kernels):
+    result = gpupath.with_env(**fake_cuda()).json("atomic", "--via", "tcp", "--post", "gpu",
+                                                  "-n", 5000, "--samples", 1)
+    assert result.measurement["verified"] == "final-state"
+    assert "registration" not in result.measurement["params"]
+
+
+@pytest.mark.parametrize("places", PLACES[:2], ids="-".join)
+def test_atomics_are_refused(gpupath, fake_cuda, places):
+    gpupath.with_env(**fake_cuda()).run("atomic", *staged(*places), "--post", "cpu") \
+        .expect(USAGE, "atomics cannot be staged", "use host memory")
+
+
+@pytest.mark.parametrize("operation", ["write", "read"])
+@pytest.mark.parametrize("places, message", [
+    (("gpu", "host"), "staging failed: copying"),
+    (("host", "gpu"), "staging failed at the peer: copying"),
+], ids=["here", "there"])
+def test_a_failed_copy_is_an_error_completion(gpupath, fake_cuda, operation, places, message):
+    result = gpupath.with_env(**fake_cuda(fail_copy=500)).json(
+        operation, *staged(*places), "--post", "cpu", "-n", 1000, status=FAULT)
+    result.expect(FAULT, "error completion", message)
+    assert result.measurement["status"] == "failed"
+
+
+@pytest.mark.parametrize("operation", ["write", "read"])
+@pytest.mark.parametrize("places", PLACES[:2], ids="-".join)
+def test_an_earlier_lap_cannot_hide_a_byte_lost_in_staging(gpupath, fake_cuda, operation, places):
+    # By then each of the 64 slots has been used twice.
+    result = gpupath.with_env(**fake_cuda(damage_size=65535, damage_at=150)).json(
+        operation, *staged(*places), "--post", "cpu", "-s", 65535, "-t", 64, "-n", 300,
+        "--verify", "all", status=FAULT)
+    result.expect(FAULT, "wrong bytes", "byte 65534", "never written")
