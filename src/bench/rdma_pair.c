@@ -64,7 +64,8 @@ static void await_both(struct rdma_pair *pair)
 
     for (bool running = true; running; clock_nap(running ? WATCH_INTERVAL_NS : 0)) {
         bool stop = interrupt_raised() || !pair->site->ops->keep_alive(pair->site, &ignored);
-        running = still_runs(pair->near, &pair->near_run, stop);
+        bool forsaken = far->role == ROLE_PONG && pair->far_run.noticed_ns;
+        running = still_runs(pair->near, &pair->near_run, stop || forsaken);
         if (far->posts)
             running |=
                 still_runs(pair->far, &pair->far_run, far->role == ROLE_PONG ? !running : stop);
@@ -79,7 +80,8 @@ static bool collect_both(struct rdma_pair *pair, struct error *error)
 
     if (!pair->plan.far.posts || pair->far->ops->collect(pair->far, &pair->far_result, &far_error))
         return near_ok;
-    if (near_ok || (far_error.kind == ERROR_COMPLETION && error->kind != ERROR_COMPLETION)) {
+    if (near_ok || (far_error.kind == ERROR_COMPLETION && error->kind != ERROR_COMPLETION) ||
+        (error->kind == ERROR_INTERRUPTED && !interrupt_raised())) {
         *error = far_error;
         error_prefix(error, "the far end");
     }
