@@ -18,6 +18,8 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#define MAX_LINKS 40 /* as many as the kernel follows */
+
 bool file_read_text(const char *path, char *text, size_t size)
 {
     FILE *file = fopen(path, "re");
@@ -47,17 +49,34 @@ struct destination {
     struct stat status;
 };
 
+/* realpath gives up at a link to a file that is not there yet. */
+static void follow_dangling_links(const char *path, char resolved[PATH_MAX])
+{
+    char target[PATH_MAX];
+
+    text_format(resolved, PATH_MAX, "%s", path);
+    for (int links = 0; links < MAX_LINKS; links++) {
+        ssize_t length = readlink(resolved, target, sizeof(target));
+        if (length < 0)
+            return;
+        char *slash = strrchr(resolved, '/');
+        *(slash && *target != '/' ? slash + 1 : resolved) = '\0';
+        text_append(resolved, PATH_MAX, "%.*s", (int)length, target);
+    }
+}
+
 static bool locate(const char *path, struct destination *destination)
 {
     destination->exists = stat(path, &destination->status) == 0;
     if (!destination->exists && (errno != ENOENT || !*path))
         return false;
-    if (destination->exists && S_ISDIR(destination->status.st_mode)) {
+    if (destination->exists ? S_ISDIR(destination->status.st_mode)
+                            : path[strlen(path) - 1] == '/') {
         errno = EISDIR;
         return false;
     }
     if (!realpath(path, destination->path))
-        TEXT_SET(destination->path, "%s", path);
+        follow_dangling_links(path, destination->path);
 
     char folder[PATH_MAX];
     TEXT_SET(folder, "%s", destination->path);
