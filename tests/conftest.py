@@ -9,6 +9,7 @@ import pytest
 
 from connectx import connectx  # noqa: F401 (a fixture)
 from harness import ROOT, Program
+from posters import Poster
 
 # In a process of its own, so that pytest never holds the driver while it forks.
 GPU_PROBE = """
@@ -87,3 +88,12 @@ def fake_cuda(build):
         named = {f"FAKE_CUDA_{name.upper()}": value for name, value in settings.items()}
         return {"LD_LIBRARY_PATH": folder, **named}
     return variables
+
+
+@pytest.fixture
+def poster(request, program, fake_cuda, tmp_path):
+    """The poster that a decorator of posters.py has chosen."""
+    name = request.param
+    if name != "cpu":
+        request.getfixturevalue("posting_kernels")
+    return Poster(name, program, fake_cuda() if name == "fake-gpu" else {}, tmp_path / "faults.log")

@@ -3,10 +3,12 @@
 import json
 import os
 import re
+import select
 import signal
 import subprocess
+import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -118,9 +120,17 @@ class Program:
 
     path: Path
     env: dict = field(default_factory=dict)
+    first_arguments: tuple = ()
 
     def with_env(self, **variables):
-        return Program(self.path, {**self.env, **variables})
+        return replace(self, env={**self.env, **variables})
+
+    def with_arguments(self, *arguments):
+        return replace(self, first_arguments=self.first_arguments + arguments)
+
+    def leaking(self):
+        """For a run that leaves a thread stuck: what that thread might use is never freed."""
+        return self.with_env(LSAN_OPTIONS="detect_leaks=0")
 
     def environment(self):
         variables = {**os.environ, "LC_ALL": "C.UTF-8", **SANITIZER_OPTIONS, **self.env}
@@ -128,7 +138,7 @@ class Program:
 
     def start(self, *arguments, prefix=(), **options):
         """`prefix` is a command to run the program under. Other options go to Popen."""
-        command = [str(word) for word in (*prefix, self.path, *arguments)]
+        command = [str(word) for word in (*prefix, self.path, *self.first_arguments, *arguments)]
         return Process(command, env=self.environment(), **options)
 
     def run(self, *arguments, timeout=30, input=None, **options):
@@ -140,6 +150,42 @@ class Program:
     def json(self, *arguments, status=CLEAN, **options):
         """Runs with --json, and checks the exit status."""
         return self.run(*arguments, "--json", **options).expect(status)
+
+
+class Terminal:
+    """A pseudo-terminal. Give `device` to a program as its stdin, stdout or stderr."""
+
+    def __init__(self):
+        self.keyboard, self.device = os.openpty()
+        self._shown = b""
+        self._closing = False
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self):
+        while True:
+            last_look = self._closing
+            while select.select([self.keyboard], [], [], 0.01)[0]:
+                self._shown += os.read(self.keyboard, 65536)
+            if last_look:
+                return
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self._closing = True
+        self._reader.join()
+        os.close(self.device)
+        os.close(self.keyboard)
+
+    @property
+    def text(self):
+        """What has been shown so far. It is whole once the terminal is closed."""
+        return self._shown.decode(errors="replace").replace("\r\n", "\n")
+
+    def wait_for(self, text):
+        wait_until(lambda: text in self.text, f"{text!r} on the terminal")
 
 
 def wait_until(condition, what, timeout=20):

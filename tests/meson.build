@@ -9,12 +9,30 @@ send_queue = declare_dependency(link_with: static_library(
 subdir('fakes/cuda')
 subdir('fakes/connectx')
 
+# gpupath with the faults of fakes/faults.c, which the linker puts in.
+executable(
+  'gpupath-faulty', main, 'fakes/faults.c',
+  dependencies: core,
+  include_directories: test_includes,
+  link_args: ['-Wl,--wrap=transport_find,--wrap=relay_create,--wrap=relay_start'],
+)
+
 # Each is unit/test_NAME.c, which test_units.py runs in an empty folder.
 units = [
+  'area',
   'crew_threads',
-  'staging',
-  'tcp',
+  'file',
   'perftest_messages',
+  'relay_threads',
+  'report',
+  'ring',
+  'sampler',
+  'staging',
+  'stats',
+  'tcp',
+  'text',
+  'units',
+  'window',
 ]
 
 foreach name : units

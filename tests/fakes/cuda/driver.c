@@ -25,7 +25,9 @@ static const struct {
 
 int fake_version(void)
 {
-    return (int)setting_number("FAKE_CUDA_VERSION", MAX(13000, BUILD_CUDA_VERSION));
+    const int built_with = BUILD_CUDA_VERSION;
+
+    return (int)setting_number("FAKE_CUDA_VERSION", MAX(13000, built_with));
 }
 
 int fake_gpu_count(void)

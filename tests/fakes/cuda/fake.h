@@ -70,7 +70,7 @@ cuda_status fake_admit(const char *call, bool needs_context);
 
 /* Exports a function as `symbol`, which dlsym finds only from that driver version on. */
 #define FAKE_EXPORT_SINCE(version, symbol, function)                                               \
-    __attribute__((used)) static __typeof__(function) *find_##symbol(void)                         \
+    __attribute__((used)) static __typeof__(&(function)) find_##symbol(void)                       \
     {                                                                                              \
         return fake_version() >= (version) ? (function) : NULL;                                    \
     }                                                                                              \

@@ -1,0 +1,105 @@
+"""The command line: what is refused, with which words, and what is accepted."""
+
+import re
+import resource
+import shlex
+
+import pytest
+
+from harness import COULD_NOT_RUN, USAGE
+
+REFUSED = {
+    "wirte": "did you mean write?",
+    "frobnicate": "unknown command 'frobnicate'",
+    "write --sise 8": "did you mean --size?",
+    "write --lat": "did you mean --latency?",
+    "write --nonsense": "unknown option '--nonsense'",
+    "write -Z": "unknown option '-Z'",
+    "write -s": "--size needs a value",
+    "write --latency=1": "--latency takes no value",
+    "write -s 0": "at least 1 byte",
+    "write -s -8": "'-8' is not a size",
+    "write -s 1.5K": "'1.5K' is not a size",
+    "write -s 2G": "above the largest message, 1 GiB",
+    "write -s 1M:8": "runs backwards",
+    "write -s 8 -a": "not both",
+    "write -n 0": "--messages: 0 is not between",
+    "write -n 99999999999999999999": "not a whole number",
+    "write -D nan": "not a time",
+    "write -D 1 -n 1": "not both",
+    "write -q 257": "--queues: 257 is not between 1 and 256",
+    "write -t 4294967297": "is not between",
+    "write -t 4 --batch 5": "does not fit",
+    "write --threads 513": "is not between 1 and 512",
+    "write --post cpu -q 2 --threads 3": "each CPU thread needs a queue",
+    "write -q 2 --relay-threads 3": "each relay thread needs a queue",
+    "write --post nic": "'nic' is not one of gpu, cpu",
+    "write --via pigeon": "'pigeon' is not one of",
+    "write --via ''": "empty",
+    "write --via null --verify all": "moves no bytes",
+    "write --post cpu --style batch": "--style applies to a kernel",
+    "write --style put-warp --threads 33": "whole warps",
+    "write --style put-thread --batch 2": "always has --batch 1",
+    "write --style put-thread -t 1024": "at most 512",
+    "write --latency -q 2": "--queues does not apply",
+    "write --gpu first": "not an index, a PCI address",
+    "write --gpu -1": "not an index, a PCI address",
+    "write --gpu 0000:18:00": "not an index, a PCI address",
+    "write --format yaml": "'yaml' is not one of",
+    "write one two three": "unexpected argument",
+    "write --iters 5": "use -n or --messages",
+    "write --tx-depth=5": "use -t or --depth",
+    "write -Q 1": "use --batch",
+    "write --out_json": "use --json",
+    "write --use_cuda_bus_id 0000:18:00.0": "use --gpu",
+    "write --testSamples 3": "a flag of nvbandwidth",
+}
+
+
+@pytest.mark.parametrize("line, message", REFUSED.items(), ids=REFUSED)
+def test_a_bad_command_line_gets_one_message_and_no_output(gpupath, line, message):
+    result = gpupath.run(*shlex.split(line)).expect(USAGE, message)
+    assert result.stdout == "" and result.stderr.count("gpupath: ") == 1
+
+
+def test_a_bad_command_line_prints_no_record(gpupath):
+    assert gpupath.run("write", "--json", "-s", "2G").expect(USAGE).stdout == ""
+
+
+@pytest.mark.parametrize("word", ["--\x1b[2J%n", "\udcff\x1b[2J", "--" + "x" * 5000],
+                         ids=["escape", "not-utf-8", "long"])
+def test_a_hostile_word_is_only_shown(gpupath, word):
+    stderr = gpupath.run(word).expect(USAGE, "unknown").stderr
+    assert stderr.replace("\n", "").isprintable() and len(stderr) < 1000
+
+
+@pytest.mark.parametrize("line", ["-s 4K -n 7 -q 2", "-s4096 -Fn7 -q2",
+                                  "--size=4KiB --messages 7 --queues=2 --report_gbits",
+                                  "-s 8 -s 4k -n 7 -q 2"])
+def test_spellings_of_the_same_run(gpupath, line):
+    params = gpupath.json("write", *line.split()).measurement["params"]
+    assert (params["size"], params["messages"], params["queues"]) == (4096, 7, 2)
+
+
+def test_help_fits_a_terminal_and_names_the_flags(gpupath):
+    overview = gpupath.run("--help").expect(0).stdout
+    detail = gpupath.run("write", "-s", 8, "-h").expect(0).stdout
+    assert re.search(r"^  write ", overview, re.MULTILINE) and "Exit status" in overview
+    assert {"--post", "--via", "--mem", "--peer-mem", "--size", "--all", "--messages", "--duration",
+            "--queues", "--depth", "--gpu", "--verify", "--relay-threads", "--threads", "--batch",
+            "--style", "--latency", "--format", "--output"} <= set(detail.split())
+    assert max(map(len, (overview + detail).splitlines())) <= 80
+
+
+def test_the_version_says_whether_there_are_kernels(version_text):
+    assert re.match(r"gpupath \d+\.\d+\.\d+\n", version_text)
+    assert re.search(r"^posting kernels: (CUDA \d+|left out, for want of)", version_text, re.M)
+
+
+def test_a_limit_on_address_space_is_a_message_and_no_crash(gpupath):
+    if re.search(rb"__[at]san_init", gpupath.path.read_bytes()):
+        pytest.skip("a sanitizer needs terabytes of address space")
+    result = gpupath.run(
+        "write", "--post", "cpu", "--mem", "host", "-s", "64M", "-t", 4,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (200 << 20, 200 << 20)))
+    result.expect(COULD_NOT_RUN, "too little host memory", "--size")
