@@ -16,6 +16,7 @@ strict_warnings = cc.get_supported_arguments(
 libraries = [
   dependency('hwloc', version: '>= 2.0'),
   dependency('jansson', version: '>= 2.13'),
+  dependency('openssl', version: '>= 3.0'),
   dependency('smartcols'),
   dependency('threads'),
   cc.find_library('dl', required: false),

@@ -1,6 +1,8 @@
 """Options, and the fixtures that all tests share."""
 
+import contextlib
 import functools
+import itertools
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +11,7 @@ import pytest
 
 from connectx import connectx  # noqa: F401 (a fixture)
 from harness import ROOT, Program
+from serving import Server
 from posters import Poster
 
 # In a process of its own, so that pytest never holds the driver while it forks.
@@ -62,6 +65,18 @@ def program(build, request):
 @pytest.fixture
 def gpupath(program):
     return program("gpupath")
+
+
+@pytest.fixture
+def serve(gpupath, tmp_path):
+    """Starts a Server, with the arguments given, that ends with the test."""
+    numbers = itertools.count()
+    with contextlib.ExitStack() as stack:
+        def start(*arguments, program=gpupath, **options):
+            server = Server(program, tmp_path / f"server{next(numbers)}.log", *arguments, **options)
+            stack.callback(server.close)
+            return server
+        yield start
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 sources += files(
   'overlap.c',
+  'proxy_end.c',
   'rdma_choices.c',
   'rdma_describe.c',
   'rdma_pair.c',
@@ -7,5 +8,11 @@ sources += files(
   'rdma_route.c',
   'rdma_test.c',
   'sampler.c',
+  'server.c',
+  'session.c',
+  'session_end.c',
   'site_embedded.c',
+  'site_remote.c',
+  'wire_config.c',
+  'wire_run.c',
 )

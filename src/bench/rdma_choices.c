@@ -11,6 +11,7 @@ struct rdma_choices rdma_no_choices(enum operation operation)
     return (struct rdma_choices){
         .operation = operation,
         .timeout_seconds = DEFAULT_TIMEOUT_SECONDS,
+        .peer.port = PORT_NOT_CHOSEN,
         .poster = NOT_CHOSEN,
         .style = NOT_CHOSEN,
         .memory = NOT_CHOSEN,
@@ -134,11 +135,24 @@ static bool check_shape(const struct rdma_choices *choices, struct error *error)
     return !rdma_chose_put(choices) || check_put(choices, error);
 }
 
+static bool check_peer(const struct peer_choices *peer, const struct transport_ops *via,
+                       struct error *error)
+{
+    if (!peer->host && (peer->port != PORT_NOT_CHOSEN || peer->key_file))
+        return fail(error, ERROR_USAGE, "%s needs a HOST", peer->key_file ? "--key-file" : "-p");
+    if (peer->host && (!*peer->host || peer->port == 0))
+        return fail(error, ERROR_USAGE, *peer->host ? "no server is on port 0" : "HOST is empty");
+    if (peer->host && via && !via->reaches_hosts)
+        return fail(error, ERROR_USAGE, "--via %s stays within this process, so it takes no HOST",
+                    via->name);
+    return true;
+}
+
 static bool check_route(const struct rdma_choices *choices, struct error *error)
 {
     const struct transport_ops *via = choices->via ? transport_find(choices->via, error) : NULL;
 
-    if (choices->via && !via)
+    if ((choices->via && !via) || !check_peer(&choices->peer, via, error))
         return false;
     if (via && !via->carries_bytes && choices->verify != NOT_CHOSEN &&
         choices->verify != VERIFY_NONE)

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "bench/sampler.h"
+#include "peer/protocol.h"
 #include "rdma/poster.h"
 
 struct rdma_choices {
@@ -15,6 +16,7 @@ struct rdma_choices {
     double timeout_seconds;
     double bytes_per_second; /* a cap on each way, or 0 */
 
+    struct peer_choices peer;
     const char *via, *gpu, *peer_gpu; /* NULL if not chosen */
 
     /* A value of the enum named, or NOT_CHOSEN. */

@@ -1,5 +1,7 @@
 #include "bench/rdma_describe.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "machine/describe.h"
 #include "rdma/transports/staged/staged.h"
@@ -20,11 +22,12 @@ static void describe_places(const struct rdma_plan *plan, const struct route *ro
                             struct measurement *measurement)
 {
     const struct site *site = route->site;
+    const char *host = route->host ? route->host : "";
     bool reads = plan->near.operation == OPERATION_READ;
 
     describe_place(&plan->near, machine_name(), route->gpu ? route->gpu->identity.pci_address : "",
                    reads ? &measurement->to : &measurement->from);
-    describe_place(&plan->far, site ? site->machine : "", site ? site->gpu.pci_address : "",
+    describe_place(&plan->far, site ? site->machine : host, site ? site->gpu.pci_address : "",
                    reads ? &measurement->from : &measurement->to);
 }
 
@@ -55,11 +58,27 @@ static void describe_params(const struct rdma_plan *plan, json_t *params)
     json_set_text(params, "verify", verify_mode_names[plan->verify]);
 }
 
+/* NICs may be cabled to each other, wherever the control channel goes. */
+static void describe_server(const struct route *route, struct measurement *measurement)
+{
+    static const char *const distances[] = {"loopback", "same-machine", "other-machine"};
+    const struct site *site = route->site;
+    enum distance least = route->via->uses_nics ? DISTANCE_SAME_MACHINE : DISTANCE_LOOPBACK;
+
+    json_set_text(measurement->params, "server", distances[MAX(site->distance, least)]);
+    if (*measurement->from.gpu && *measurement->to.gpu &&
+        strcmp(route->gpu->identity.uuid, site->gpu.uuid) == 0)
+        measurement_note(measurement, "The client and the server share one GPU and are "
+                                      "time-sliced, so this is not what the path can do.");
+}
+
 void rdma_describe_plan(const struct rdma_plan *plan, const struct route *route,
                         struct measurement *measurement)
 {
     describe_places(plan, route, measurement);
     describe_params(plan, measurement->params);
+    if (route->site && route->site->client)
+        describe_server(route, measurement);
     measurement->latency.kind = plan->latency;
     measurement->two_way = rdma_plan_is_two_way(plan);
     json_array_extend(measurement->notes, route->notes);

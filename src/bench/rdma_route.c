@@ -17,7 +17,7 @@ void route_pass_over(struct route *route, const char *consequence, const struct 
 static bool requires_gpu(const struct rdma_choices *choices)
 {
     return choices->gpu || rdma_chose_kernel(choices) || choices->memory == MEMORY_GPU ||
-           choices->peer_memory == MEMORY_GPU;
+           (choices->peer_memory == MEMORY_GPU && !choices->peer.host);
 }
 
 static bool open_gpu(const struct rdma_choices *choices, struct route *route, struct error *error)
@@ -87,16 +87,30 @@ static struct route route_asked_for(const struct rdma_choices *choices)
         .peer_poster = POSTER_CPU,
         .memory = (enum memory_kind)chosen_or(choices->memory, memory),
         .peer_memory = (enum memory_kind)chosen_or(choices->peer_memory, MEMORY_HOST),
+        .host = choices->peer.host,
         .rails = 1,
         .notes = json_array(),
     };
+}
+
+static struct site *open_site(const struct rdma_choices *choices, const struct route *route,
+                              struct record *record, struct error *error)
+{
+    const struct site_visit visit = {
+        .peer = &choices->peer,
+        .patience_ns = ns_from_seconds(choices->timeout_seconds),
+        .seconds = choices->sampling.seconds * rdma_sizes(choices).count,
+    };
+
+    return route->host ? site_connect(&visit, &record->facts, error)
+                       : site_embed(route->gpu, error);
 }
 
 bool route_open(const struct rdma_choices *choices, struct route *route, struct record *record,
                 struct error *error)
 {
     *route = route_asked_for(choices);
-    route->via = transport_find(choices->via ? choices->via : "local", error);
+    route->via = transport_find(choices->via ? choices->via : route->host ? "tcp" : "local", error);
     describe_host(&record->facts);
     if (!route->via || !open_gpu(choices, route, error))
         return false;
@@ -106,7 +120,7 @@ bool route_open(const struct rdma_choices *choices, struct route *route, struct 
         json_array_append_new(route->notes, json_text("The CPU posts: " NO_KERNEL_SENDS "."));
     if (!load_kernels(choices, route, error))
         return false;
-    route->site = site_embed(route->gpu, error);
+    route->site = open_site(choices, route, record, error);
     return route->site && settle_far_end(choices, route, error);
 }
 

@@ -9,7 +9,8 @@ struct route {
     const struct transport_ops *via;
     enum poster_kind poster, peer_poster;
     enum memory_kind memory, peer_memory;
-    struct gpu *gpu; /* NULL if none takes part */
+    struct gpu *gpu;  /* NULL if none takes part */
+    const char *host; /* NULL if the far end is in this process */
     struct site *site;
     unsigned rails; /* 1 for a transport without NICs */
     struct nic_port nics[MAX_NICS], peer_nics[MAX_NICS];

@@ -1,12 +1,22 @@
 /* Where the far end of a test lives: in this process, or behind a server. */
 #pragma once
 
+#include "peer/client.h"
 #include "rdma/end.h"
+
+/* How far away a server is. */
+enum distance {
+    DISTANCE_LOOPBACK,     /* it shares our network stack */
+    DISTANCE_SAME_MACHINE, /* in another network namespace */
+    DISTANCE_OTHER_MACHINE,
+};
 
 struct site {
     const struct site_ops *ops;
     char machine[MACHINE_NAME_SIZE];
     bool embedded;                 /* in this process, and so with this end's GPU */
+    struct client *client;         /* of its server, for other requests; NULL if embedded */
+    enum distance distance;        /* of its server */
     struct stream_source *streams; /* the near end's */
     struct gpu_identity gpu;       /* after use_gpu */
     bool has_kernels;              /* after use_gpu: whether a kernel can post there */
@@ -21,8 +31,8 @@ struct site_ops {
                             struct error *error);
 
     /*
-     * Called often during a run, and once after a failure. It does not wait. It tells the site that
-     * we live, and fails once the site is known to be gone or has been silent for too long.
+     * Called often during a run, and once after a failure. It does not wait. It fails once the site
+     * is known to be gone or has been silent for too long.
      */
     bool (*keep_alive)(struct site *self, struct error *error);
 
@@ -31,3 +41,12 @@ struct site_ops {
 
 /* `gpu` may be NULL, and must outlive the site. */
 struct site *site_embed(struct gpu *gpu, struct error *error);
+
+struct site_visit {
+    const struct peer_choices *peer;
+    uint64_t patience_ns; /* with a server that is silent */
+    double seconds;       /* the least that the tests will take, so that it can refuse at once */
+};
+
+/* The server's facts are added to `facts`, now and in use_gpu. */
+struct site *site_connect(const struct site_visit *visit, struct fact **facts, struct error *error);

@@ -2,11 +2,14 @@ sources += files(
   'command.c',
   'foreign_flags.c',
   'help.c',
+  'key.c',
   'option.c',
   'option_values.c',
   'output.c',
+  'peer_options.c',
   'rdma.c',
   'sampling_options.c',
+  'serve.c',
   'terminal.c',
 )
 

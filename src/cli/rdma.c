@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "bench/rdma_test.h"
 #include "cli/output.h"
+#include "cli/peer_options.h"
 #include "cli/sampling_options.h"
 #include "cli/terminal.h"
 #include "gpu/kernels/post.h"
@@ -93,16 +94,16 @@ static enum exit_status run(const struct invocation *invocation)
         {"What to measure", test_options, &choices},
         {NULL, sampling_options, &choices.sampling},
         {"Route", route_options, &choices},
+        {"With a HOST, where 'gpupath serve' runs", peer_options, &choices.peer},
         {"Shape (the defaults are tuned for each route)", shape_options, &choices},
         {"Output", output_options, &output},
         {0},
     };
-    struct arguments arguments;
     enum exit_status status;
     struct record record;
     struct error error;
 
-    if (!command_parse(invocation, groups, &arguments, &status))
+    if (!peer_command_parse(invocation, groups, &choices.peer, &status))
         return status;
     if (!output_check(&output, &error))
         return command_fail(&error);
@@ -114,12 +115,15 @@ static enum exit_status run(const struct invocation *invocation)
 
 const struct command write_command = {
     .name = "write",
-    .operands = "",
+    .operands = "[HOST]",
+    .most_operands = 1,
     .summary = "RDMA WRITE bandwidth or latency, posted by a kernel or the CPU",
     .description =
         "Measures RDMA WRITEs that a CUDA kernel posts through GPUNetIO, or that the CPU\n"
-        "posts, and verifies the bytes. Both ends run in this process.\n",
+        "posts, and verifies the bytes. The other end is 'gpupath serve' on HOST; without\n"
+        "HOST, both ends run in this process.\n",
     .examples = "  gpupath write                     GPU to host memory, 64 KiB messages\n"
+                "  gpupath write node2               the same, into node2's memory\n"
                 "  gpupath write -s 8:1M -o run.json a sweep, saved\n"
                 "  gpupath write --via null -s 8     how fast the kernel can post\n"
                 "  gpupath write -D 60 --verify all  a minute, with every message checked\n",
@@ -128,7 +132,8 @@ const struct command write_command = {
 
 const struct command read_command = {
     .name = "read",
-    .operands = "",
+    .operands = "[HOST]",
+    .most_operands = 1,
     .summary = "RDMA READ bandwidth or latency",
     .description = "Measures RDMA READs from the other end's memory, and verifies the bytes.\n",
     .examples = "  gpupath read                      host to GPU memory, posted by a kernel\n",
@@ -137,7 +142,8 @@ const struct command read_command = {
 
 const struct command send_command = {
     .name = "send",
-    .operands = "",
+    .operands = "[HOST]",
+    .most_operands = 1,
     .summary = "SEND bandwidth or latency, posted by the CPU",
     .description =
         "Measures SENDs into receives that the other end posts, and verifies the bytes.\n",
@@ -147,7 +153,8 @@ const struct command send_command = {
 
 const struct command atomic_command = {
     .name = "atomic",
-    .operands = "",
+    .operands = "[HOST]",
+    .most_operands = 1,
     .summary = "the rate or latency of 8-byte fetch-and-add",
     .description =
         "Measures fetch-and-add on a counter for each queue, and verifies both the counters\n"

@@ -4,6 +4,7 @@
 
 static rule *const rules[] = {
     rule_failed_transfers,
+    rule_shared_gpu,
 };
 
 bool diagnose(struct record *record, struct error *error)

@@ -1,4 +1,5 @@
 sources += files(
   'diagnose.c',
   'rules/failed_transfers.c',
+  'rules/shared_gpu.c',
 )

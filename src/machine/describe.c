@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "base/crew.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "config.h"
 
@@ -21,6 +22,14 @@ const char *machine_name(void)
 
     pthread_once(&once, read_system_names);
     return system_names.nodename;
+}
+
+struct boot_id machine_boot_id(void)
+{
+    struct boot_id id = {""};
+
+    file_read_text("/proc/sys/kernel/random/boot_id", id.text, sizeof(id.text));
+    return id;
 }
 
 struct subject machine_subject(const char *format, ...)

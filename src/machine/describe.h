@@ -7,6 +7,12 @@
 /* The host's name, or "" if it has none. */
 const char *machine_name(void);
 
+/* The same for all processes under one running kernel, in any container; "" if unknown. */
+struct boot_id {
+    char text[40];
+};
+struct boot_id machine_boot_id(void);
+
 /* A subject of this machine. */
 struct subject machine_subject(const char *format, ...) PRINTF_LIKE(1, 2);
 

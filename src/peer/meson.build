@@ -1,7 +1,17 @@
 sources += files(
+  'channel.c',
+  'client.c',
+  'fields.c',
+  'frame.c',
+  'key.c',
+  'listener.c',
   'loopback.c',
   'perftest.c',
   'perftest_messages.c',
+  'protocol.c',
   'resolve.c',
+  'secret.c',
   'socket.c',
+  'tickets.c',
+  'tls.c',
 )

@@ -9,6 +9,7 @@
     /* gpupath */ \
     KEY(FACT_BUILD_CUDA, "build.cuda", UNIT_TEXT, "CUDA version of the build") \
     KEY(FACT_BUILD_GPUNETIO, "build.gpunetio", UNIT_TEXT, "origin of the GPUNetIO headers") \
+    KEY(FACT_SERVER_GPU, "server.gpu", UNIT_TEXT, "UUID of the GPU that a server used") \
     /* host */ \
     KEY(FACT_HOST_PRODUCT, "host.product", UNIT_TEXT, "product name") \
     KEY(FACT_HOST_HYPERVISOR, "host.hypervisor", UNIT_TEXT, "hypervisor") \

@@ -22,7 +22,7 @@ bool path_is_network(const struct measurement *measurement)
 
 bool path_name_tells(const char *param)
 {
-    static const char *const params[] = {"post", "via", "latency", "bidirectional", NULL};
+    static const char *const params[] = {"post", "via", "latency", "bidirectional", "server", NULL};
 
     return text_index(params, param) >= 0;
 }
@@ -50,6 +50,7 @@ static void append_route(struct path_name *name, const struct measurement *measu
 {
     const char *post = json_get_text(measurement->params, "post");
     const char *via = json_get_text(measurement->params, "via");
+    const char *server = json_get_text(measurement->params, "server");
 
     if (*post)
         TEXT_APPEND(name->text, " · %s posts", strcmp(post, "gpu") == 0 ? "kernel" : "CPU");
@@ -59,6 +60,10 @@ static void append_route(struct path_name *name, const struct measurement *measu
         TEXT_APPEND(name->text, ": no NIC involved");
     if (!path_carries_bytes(measurement))
         TEXT_APPEND(name->text, ", no bytes moved");
+    if (strcmp(server, "loopback") == 0)
+        TEXT_APPEND(name->text, ": loopback to a server on the same machine");
+    if (strcmp(server, "same-machine") == 0)
+        TEXT_APPEND(name->text, ": to a server on the same machine");
 }
 
 struct path_name path_name_of(const struct record *record, const struct measurement *measurement)

@@ -6,3 +6,4 @@
 typedef bool rule(struct record *record, struct error *error);
 
 rule rule_failed_transfers;
+rule rule_shared_gpu;

@@ -1,0 +1,18 @@
+/* The far end of other machines' tests, for one client at a time. */
+#pragma once
+
+#include "peer/listener.h"
+
+struct server_config {
+    struct listener_config listener;
+    const char *gpu;     /* the selector for clients that name none, or NULL */
+    uint64_t most_bytes; /* of one test's buffers */
+    double most_seconds; /* for one client */
+    bool once;
+};
+
+/*
+ * Serves until Ctrl-C, or until something cannot be freed, and then fails. With `once` it returns
+ * after one client, and succeeds if that one said goodbye.
+ */
+bool server_run(const struct server_config *config, struct listener *listener, struct error *error);

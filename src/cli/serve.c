@@ -1,0 +1,126 @@
+/* gpupath serve */
+#include "base/units.h"
+#include "bench/server.h"
+#include "cli/key.h"
+#include "cli/peer_options.h"
+#include "cli/terminal.h"
+#include "gpu/device.h"
+
+struct serve_choices {
+    struct peer_choices peer;
+    struct server_config server;
+    double timeout_seconds;
+};
+
+static bool option_size(const struct option *option, const char *argument, void *member,
+                        struct error *error)
+{
+    (void)option;
+    return parse_size(argument, member, error);
+}
+
+static bool option_gpu(const struct option *option, const char *argument, void *member,
+                       struct error *error)
+{
+    return option_text(option, argument, member, error) && gpu_selector_check(argument, error);
+}
+
+#define AT(member) offsetof(struct serve_choices, member)
+
+static const struct option serve_options[] = {
+    {0, "bind", "ADDRESS", option_text, AT(peer.host),
+     .help = "listen on this address alone (default: every one, IPv4 and IPv6)"},
+    {0, "once", NULL, option_flag, AT(server.once), .help = "exit after one client"},
+    {0, "gpu", "GPU", option_gpu, AT(server.gpu),
+     .help = "the GPU for a client that asks for one and names none (default: 0)"},
+    {0},
+};
+
+static const struct option limit_options[] = {
+    {0, "max-memory", "SIZE", option_size, AT(server.most_bytes),
+     .help = "the most that one test's buffers may take (default: 4G)"},
+    {0, "max-duration", "SECONDS", option_seconds, AT(server.most_seconds), .least = 0.1,
+     .most = 1e8, .help = "the longest that one client may stay (default: 60min)"},
+    {0, "timeout", "SECONDS", option_seconds, AT(timeout_seconds), .least = 0.5, .most = 3600,
+     .help = "the longest that a handshake may take, or a client be silent (default: 10)"},
+    {0},
+};
+
+static void log_peer(const char *address, const char *outcome)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+    pthread_mutex_lock(&lock);
+    terminal_say("%s: %s", address, outcome);
+    pthread_mutex_unlock(&lock);
+}
+
+static void announce(const struct server_config *config, const struct listener *listener)
+{
+    const union socket_address address = listener_address(listener);
+
+    terminal_say("gpupath: listening on %s, with the key in %s; a client may have %s for %s",
+                 address_text(&address).text, config->listener.key->origin,
+                 phrase_size(config->most_bytes).text, phrase_seconds(config->most_seconds).text);
+}
+
+static bool serve(struct serve_choices *choices, const struct key *key, struct error *error)
+{
+    choices->server.listener = (struct listener_config){
+        .host = choices->peer.host,
+        .port = peer_port(&choices->peer),
+        .key = key,
+        .patience_ns = ns_from_seconds(choices->timeout_seconds),
+        .log = log_peer,
+    };
+
+    struct listener *listener = listener_open(&choices->server.listener, error);
+    if (!listener)
+        return false;
+    announce(&choices->server, listener);
+
+    bool ok = server_run(&choices->server, listener, error);
+    listener_close(listener);
+    return ok;
+}
+
+static enum exit_status run(const struct invocation *invocation)
+{
+    struct serve_choices choices = {
+        .peer.port = PORT_NOT_CHOSEN,
+        .server = {.most_bytes = 4 * GIB, .most_seconds = 3600},
+        .timeout_seconds = 10,
+    };
+    const struct option_group groups[] = {
+        {"Options", serve_options, &choices},
+        {NULL, peer_options, &choices.peer},
+        {"Limits", limit_options, &choices},
+        {0},
+    };
+    enum exit_status status;
+    struct error error;
+    struct key key;
+
+    if (!peer_command_parse(invocation, groups, &choices.peer, &status))
+        return status;
+    if (!key_load_or_make(choices.peer.key_file, &key, &error))
+        return command_fail(&error);
+    key_announce(&key);
+    status = serve(&choices, &key, &error) ? EXIT_CLEAN : command_fail(&error);
+    key_forget(&key);
+    return status;
+}
+
+const struct command serve_command = {
+    .name = "serve",
+    .operands = "",
+    .summary = "be the other end of tests that name this machine as HOST",
+    .description =
+        "Serves one client at a time, until Ctrl-C. The client describes each test, so no\n"
+        "flags need match, and a GPU is opened only for a client that asks. Clients must\n"
+        "prove the shared key, which the first run makes.\n",
+    .examples =
+        "  gpupath serve                     then, elsewhere: gpupath write THIS-HOST\n"
+        "  gpupath serve --once -p 0         one client, on any free port, which is shown\n",
+    .run = run,
+};
