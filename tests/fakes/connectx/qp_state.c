@@ -63,7 +63,7 @@ static int check_values(const struct qp *qp, const struct ibv_qp_attr *wanted, i
 
 static void adopt(struct ibv_qp_attr *kept, const struct ibv_qp_attr *wanted, int mask)
 {
-#define ADOPT(flag, member) kept->member = mask & (flag) ? wanted->member : kept->member
+#define ADOPT(flag, member) (kept->member = mask & (flag) ? wanted->member : kept->member)
     ADOPT(IBV_QP_PORT, port_num);
     ADOPT(IBV_QP_ACCESS_FLAGS, qp_access_flags);
     ADOPT(IBV_QP_AV, ah_attr);
@@ -88,7 +88,9 @@ void qp_reset(struct qp *qp)
     qp->life = ++lives;
     qp->attributes = (struct ibv_qp_attr){.cap = qp->attributes.cap};
     qp->progress = (struct progress){0};
-    qp->send.head = qp->send.tail = qp->receive.head = qp->receive.tail = qp->posted_blocks = 0;
+    qp->send.head = qp->receive.head = qp->posted_blocks = 0;
+    qp->send.tail = 0;
+    qp->receive.tail = 0;
     qp->uses_post_send = false;
     record_write(&qp->record[MLX5_RCV_DBR], 0);
     record_write(&qp->record[MLX5_SND_DBR], 0);
