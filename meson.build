@@ -25,6 +25,7 @@ libraries = [
 
 # rdma-core is opened at run time, so only its headers are needed here.
 cc.has_header('infiniband/mlx5dv.h', required: true)
+cc.has_header('rdma/rdma_cma.h', required: true)
 
 embed = find_program('scripts/embed')
 subdir('scripts')

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from connectx import connectx  # noqa: F401 (a fixture)
+from guest import NoGuest, boot
 from harness import ROOT, Program
 from serving import Server
 from posters import Poster
@@ -114,3 +115,18 @@ def poster(request, program, fake_cuda, tmp_path):
     if name != "cpu":
         request.getfixturevalue("posting_kernels")
     return Poster(name, program, fake_cuda() if name == "fake-gpu" else {}, tmp_path / "faults.log")
+
+
+@pytest.fixture(scope="session")
+def guest():
+    """The one guest, which guest.py describes. Mark a test that uses it `guest`."""
+    try:
+        with boot() as booted:
+            yield booted
+    except NoGuest as reason:
+        pytest.skip(str(reason))
+
+
+@pytest.fixture
+def guest_gpupath(guest, gpupath):
+    return guest.program(gpupath.path).with_env(**gpupath.env)

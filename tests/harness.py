@@ -50,6 +50,12 @@ class Result:
             assert message in self.stderr, f"expected {message!r} on stderr:\n{self}"
         return self
 
+    def expect_sound(self, hung, timeout):
+        assert not hung, f"still running after {timeout} s:\n{self}"
+        assert self.status != SANITIZER_STATUS and not SANITIZER_REPORT.search(self.stderr), \
+            f"a sanitizer reported:\n{self}"
+        return self
+
     @cached_property
     def record(self):
         assert self.stdout.startswith("{"), f"expected a record:\n{self}"
@@ -108,10 +114,7 @@ class Process:
             stdout, stderr = self.popen.communicate()
         result = Result(self.command, self.popen.returncode, stdout or "", stderr or "",
                         time.monotonic() - self.started)
-        assert not hung, f"still running after {timeout} s:\n{result}"
-        assert result.status != SANITIZER_STATUS and not SANITIZER_REPORT.search(result.stderr), \
-            f"a sanitizer reported:\n{result}"
-        return result
+        return result.expect_sound(hung, timeout)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,8 @@
 sources += files(
+  'nic_choices.c',
+  'nic_facts.c',
+  'nic_pairing.c',
+  'nic_route.c',
   'overlap.c',
   'proxy_end.c',
   'rdma_choices.c',

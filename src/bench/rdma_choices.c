@@ -17,6 +17,7 @@ struct rdma_choices rdma_no_choices(enum operation operation)
         .memory = NOT_CHOSEN,
         .peer_memory = NOT_CHOSEN,
         .verify = NOT_CHOSEN,
+        .nic = nic_no_choices(),
     };
 }
 
@@ -81,10 +82,15 @@ static bool check_latency(const struct rdma_choices *choices, struct error *erro
         const char *option;
         bool conflicts;
     } options[] = {
-        {"--bidirectional", choices->both_ways}, {"--rate", choices->bytes_per_second > 0},
-        {"--queues", choices->queues > 1},       {"--depth", choices->depth > 1},
-        {"--batch", choices->batch > 1},         {"--threads", choices->threads > 1},
-        {"--style", rdma_chose_put(choices)},    {"--relay-threads", choices->relay_threads > 1},
+        {"--bidirectional", choices->both_ways},
+        {"--rate", choices->bytes_per_second > 0},
+        {"--queues", choices->queues > 1},
+        {"--depth", choices->depth > 1},
+        {"--batch", choices->batch > 1},
+        {"--threads", choices->threads > 1},
+        {"a second --device", nic_rails_chosen(&choices->nic) > 1},
+        {"--style", rdma_chose_put(choices)},
+        {"--relay-threads", choices->relay_threads > 1},
     };
 
     for (size_t i = 0; choices->latency && i < ARRAY_SIZE(options); i++)
@@ -158,6 +164,9 @@ static bool check_route(const struct rdma_choices *choices, struct error *error)
         choices->verify != VERIFY_NONE)
         return fail(error, ERROR_USAGE, "--via %s moves no bytes, so there are none to --verify",
                     via->name);
+    if (via && !via->uses_nics && nic_chosen_option(&choices->nic))
+        return fail(error, ERROR_USAGE, "--via %s uses no RDMA NIC, so %s does not apply",
+                    via->name, nic_chosen_option(&choices->nic));
     if (choices->gpu && !gpu_selector_check(choices->gpu, error))
         return fail_within(error, "--gpu");
     if (choices->peer_gpu && !gpu_selector_check(choices->peer_gpu, error))
@@ -169,5 +178,5 @@ bool rdma_choices_check(const struct rdma_choices *choices, struct error *error)
 {
     return check_sizes(choices, error) && sampling_check(&choices->sampling, error) &&
            check_latency(choices, error) && check_shape(choices, error) &&
-           check_route(choices, error);
+           check_route(choices, error) && nic_choices_check(&choices->nic, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/units.h"
+#include "bench/nic_choices.h"
 #include "bench/sampler.h"
 #include "peer/protocol.h"
 #include "rdma/poster.h"
@@ -18,6 +19,7 @@ struct rdma_choices {
 
     struct peer_choices peer;
     const char *via, *gpu, *peer_gpu; /* NULL if not chosen */
+    struct nic_choices nic;
 
     /* A value of the enum named, or NOT_CHOSEN. */
     int poster;              /* enum poster_kind */

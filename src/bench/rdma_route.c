@@ -1,6 +1,7 @@
 #include "bench/rdma_route.h"
 
 #include "base/text.h"
+#include "bench/nic_route.h"
 #include "gpu/kernel.h"
 #include "machine/describe.h"
 
@@ -106,11 +107,18 @@ static struct site *open_site(const struct rdma_choices *choices, const struct r
                        : site_embed(route->gpu, error);
 }
 
+static const char *first_transport(const struct rdma_choices *choices)
+{
+    if (choices->via)
+        return choices->via;
+    return choices->peer.host || nic_chosen_option(&choices->nic) ? "verbs" : "local";
+}
+
 bool route_open(const struct rdma_choices *choices, struct route *route, struct record *record,
                 struct error *error)
 {
     *route = route_asked_for(choices);
-    route->via = transport_find(choices->via ? choices->via : route->host ? "tcp" : "local", error);
+    route->via = transport_find(first_transport(choices), error);
     describe_host(&record->facts);
     if (!route->via || !open_gpu(choices, route, error))
         return false;
@@ -121,7 +129,8 @@ bool route_open(const struct rdma_choices *choices, struct route *route, struct 
     if (!load_kernels(choices, route, error))
         return false;
     route->site = open_site(choices, route, record, error);
-    return route->site && settle_far_end(choices, route, error);
+    return route->site && settle_far_end(choices, route, error) &&
+           (!route->via->uses_nics || route_choose_nics(choices, route, record, error));
 }
 
 void route_hand_to_cpu(struct route *route)

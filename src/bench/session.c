@@ -1,5 +1,6 @@
 #include "bench/session.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/interrupt.h"
@@ -7,6 +8,7 @@
 #include "base/units.h"
 #include "config.h"
 #include "machine/describe.h"
+#include "rdma/verbs/survey.h"
 #include "record/to_json.h"
 
 /* A run is looked at often, because that draws its curve and bounds when it ended. */
@@ -47,6 +49,19 @@ static bool serve_hello(struct session *session, const json_t *request, json_t *
     return true;
 }
 
+static bool serve_survey(struct session *session, const json_t *request, json_t *reply,
+                         struct error *error)
+{
+    struct survey *survey = survey_take(session->gpu, error);
+
+    (void)request;
+    if (!survey)
+        return false;
+    json_object_set_new(reply, "survey", survey_to_json(survey));
+    free(survey);
+    return true;
+}
+
 static bool serve_bye(struct session *session, const json_t *request, json_t *reply,
                       struct error *error)
 {
@@ -64,6 +79,7 @@ static const struct {
     {"hello", serve_hello, .before_hello = true},
     {"bye", serve_bye, .before_hello = true},
     {"gpu", .handle = serve_gpu},
+    {"survey", .handle = serve_survey},
     {"stream", .handle = serve_stream},
     {"open", .handle = serve_open},
     {"connect", .handle = serve_connect},

@@ -3,6 +3,7 @@
 
 #include "peer/client.h"
 #include "rdma/end.h"
+#include "rdma/verbs/survey.h"
 
 /* How far away a server is. */
 enum distance {
@@ -25,6 +26,9 @@ struct site {
 struct site_ops {
     /* Has the site open a GPU for its ends. `selector` may be NULL. */
     bool (*use_gpu)(struct site *self, const char *selector, struct error *error);
+
+    /* Its RDMA ports, for the caller to free. Not for an embedded site, which has ours. */
+    struct survey *(*survey)(struct site *self, struct error *error);
 
     /* One end at a time. */
     struct end *(*open_end)(struct site *self, const struct end_config *config,

@@ -38,6 +38,17 @@ static bool remote_use_gpu(struct site *site, const char *selector, struct error
     return take_facts((struct remote_site *)site, reply, error);
 }
 
+static struct survey *remote_survey(struct site *site, struct error *error)
+{
+    json_auto_t *reply = client_ask(site->client, request_new("survey"), error);
+    struct survey *survey =
+        reply ? survey_from_json(json_object_get(reply, "survey"), error) : NULL;
+
+    if (reply && !survey)
+        client_blame(site->client, error);
+    return survey;
+}
+
 static struct end *remote_open_end(struct site *site, const struct end_config *config,
                                    struct error *error)
 {
@@ -57,6 +68,7 @@ static void remote_close(struct site *site)
 
 static const struct site_ops remote_site_ops = {
     .use_gpu = remote_use_gpu,
+    .survey = remote_survey,
     .open_end = remote_open_end,
     .keep_alive = remote_keep_alive,
     .close = remote_close,

@@ -3,6 +3,7 @@ sources += files(
   'foreign_flags.c',
   'help.c',
   'key.c',
+  'nic_options.c',
   'option.c',
   'option_values.c',
   'output.c',

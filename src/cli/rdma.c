@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "bench/rdma_test.h"
+#include "cli/nic_options.h"
 #include "cli/output.h"
 #include "cli/peer_options.h"
 #include "cli/sampling_options.h"
@@ -57,7 +58,9 @@ static const struct option route_options[] = {
      .help = "a kernel posts, through GPUNetIO (default, given a GPU), or the CPU, or "
              "each in turn, side by side"},
     {0, "via", "TRANSPORT", option_text, AT(via),
-     .help = "local: the copy engine or memcpy (default); null: nothing, to time the poster alone"},
+     .help =
+         "verbs: any RDMA NIC (default with HOST or -d); tcp: sockets; local: the copy engine or "
+         "memcpy (default otherwise); null: nothing, to time the poster alone"},
     {0, "mem", "MEMORY", option_choice, AT(memory), .choices = memory_kind_names,
      .help = "where this end's buffer lies (default: gpu, given one)"},
     {0, "peer-mem", "MEMORY", option_choice, AT(peer_memory), .choices = memory_kind_names,
@@ -95,6 +98,7 @@ static enum exit_status run(const struct invocation *invocation)
         {NULL, sampling_options, &choices.sampling},
         {"Route", route_options, &choices},
         {"With a HOST, where 'gpupath serve' runs", peer_options, &choices.peer},
+        {"RDMA NICs (by default the two ends pair theirs)", nic_options, &choices.nic},
         {"Shape (the defaults are tuned for each route)", shape_options, &choices},
         {"Output", output_options, &output},
         {0},

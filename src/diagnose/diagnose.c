@@ -5,6 +5,7 @@
 static rule *const rules[] = {
     rule_failed_transfers,
     rule_shared_gpu,
+    rule_socket_fallback,
 };
 
 bool diagnose(struct record *record, struct error *error)

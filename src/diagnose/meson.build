@@ -2,4 +2,5 @@ sources += files(
   'diagnose.c',
   'rules/failed_transfers.c',
   'rules/shared_gpu.c',
+  'rules/socket_fallback.c',
 )

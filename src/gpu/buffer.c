@@ -1,6 +1,7 @@
 #include "gpu/buffer.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/host_memory.h"
@@ -18,7 +19,9 @@ static bool create_on_gpu(struct buffer *buffer, struct error *error)
     size_t total_bytes;
 
     gpu_enter(buffer->gpu);
-    cuda_status status = cuda.memory_allocate(&buffer->gpu_address, buffer->size);
+    /* Only whole pages can be exported to a NIC. */
+    cuda_status status =
+        cuda.memory_allocate(&buffer->gpu_address, round_up(buffer->size, (uint64_t)getpagesize()));
     if (status == CUDA_OUT_OF_MEMORY && cuda.memory_info(&free_bytes, &total_bytes) == CUDA_OK)
         return fail(error, ERROR_UNAVAILABLE, "too little memory on GPU %d: %s needed, %s free",
                     buffer->gpu->identity.index, phrase_capacity(buffer->size).text,

@@ -34,6 +34,7 @@ enum {
     CUDA_HOST_WRITE_COMBINED = 4,
     CUDA_ACCESS_IN_STREAM_ORDER = 1,
     CUDA_COPY_BESIDE_KERNELS = 1,
+    CUDA_HANDLE_DMABUF = 1,
 };
 
 enum cuda_attribute {
@@ -79,6 +80,8 @@ struct cuda_copy_attributes {
     CALL(memory_free, cuMemFree_v2, false, uint64_t address)                                       \
     CALL(host_allocate, cuMemHostAlloc, false, void **memory, size_t bytes, unsigned flags)        \
     CALL(host_free, cuMemFreeHost, false, void *memory)                                            \
+    CALL(export_range, cuMemGetHandleForAddressRange, true, void *handle, uint64_t address,        \
+         size_t bytes, int type, unsigned long long flags)                                         \
     CALL(host_register, cuMemHostRegister_v2, false, void *memory, size_t bytes, unsigned flags)   \
     CALL(host_unregister, cuMemHostUnregister, false, void *memory)                                \
     CALL(host_gpu_address, cuMemHostGetDevicePointer_v2, false, uint64_t *address, void *memory,   \

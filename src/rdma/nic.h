@@ -4,6 +4,13 @@
 #include "record/measurement.h"
 
 #define NO_GID (-1)
+#define MAX_GID_INDEX 255
+#define MAX_NIC_PORT 255
+#define MAX_SERVICE_LEVEL 15
+#define MAX_TRAFFIC_CLASS 255
+#define MAX_INLINE_BYTES 4096
+
+#define NIC_ACTIVE "active" /* the state of a port that can be used */
 
 struct nic_port {
     char device[NIC_NAME_SIZE];
@@ -17,3 +24,12 @@ struct nic_settings {
     unsigned inline_bytes; /* messages up to this size travel within the request */
     bool rdma_cm;          /* connect through librdmacm */
 };
+
+static inline bool nic_is_mtu(uint64_t bytes)
+{
+    return bytes >= 256 && bytes <= 4096 && (bytes & (bytes - 1)) == 0;
+}
+
+/* These fail, with what to do, for a port that is not active or cannot carry such packets. */
+bool nic_check_state(const char *device, unsigned port, const char *state, struct error *error);
+bool nic_check_mtu(const char *device, unsigned mtu, unsigned active_mtu, struct error *error);

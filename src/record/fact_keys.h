@@ -10,6 +10,7 @@
     KEY(FACT_BUILD_CUDA, "build.cuda", UNIT_TEXT, "CUDA version of the build") \
     KEY(FACT_BUILD_GPUNETIO, "build.gpunetio", UNIT_TEXT, "origin of the GPUNetIO headers") \
     KEY(FACT_SERVER_GPU, "server.gpu", UNIT_TEXT, "UUID of the GPU that a server used") \
+    KEY(FACT_ROUTE_FALLBACK, "route.fallback", UNIT_MAP, "fallback to TCP") \
     /* host */ \
     KEY(FACT_HOST_PRODUCT, "host.product", UNIT_TEXT, "product name") \
     KEY(FACT_HOST_HYPERVISOR, "host.hypervisor", UNIT_TEXT, "hypervisor") \
@@ -115,6 +116,7 @@
     KEY(FACT_PORT_MAX_MTU, "port.max_mtu", UNIT_BYTES, "greatest RDMA MTU") \
     KEY(FACT_PORT_SM_LID, "port.sm_lid", UNIT_COUNT, "subnet manager's LID") \
     KEY(FACT_PORT_INTERFACE, "port.interface", UNIT_TEXT, "network interface of a port") \
+    KEY(FACT_PORT_TRAFFIC, "port.traffic", UNIT_RATE, "other traffic on a port") \
     KEY(FACT_PORT_COUNTERS, "port.counters", UNIT_MAP, "port counters") \
     /* gid/NAME/INDEX, gid/NAME:PORT/INDEX */ \
     KEY(FACT_GID_VALUE, "gid.value", UNIT_TEXT, "GID") \

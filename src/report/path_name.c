@@ -46,6 +46,22 @@ static void append_place(struct path_name *name, const struct record *record,
         TEXT_APPEND(name->text, "GPU%s%s", *place->gpu ? " " : "", place->gpu);
 }
 
+static void append_nics(struct path_name *name, const char *before, const struct place *place)
+{
+    for (unsigned i = 0; i < place->nic_count; i++)
+        TEXT_APPEND(name->text, "%s%s", i ? "+" : before, place->nics[i]);
+}
+
+static bool loops_back(const struct place *from, const struct place *to)
+{
+    bool same = from->nic_count > 0 && from->nic_count == to->nic_count &&
+                strcmp(from->machine, to->machine) == 0;
+
+    for (unsigned i = 0; same && i < from->nic_count; i++)
+        same = strcmp(from->nics[i], to->nics[i]) == 0;
+    return same;
+}
+
 static void append_route(struct path_name *name, const struct measurement *measurement)
 {
     const char *post = json_get_text(measurement->params, "post");
@@ -56,6 +72,11 @@ static void append_route(struct path_name *name, const struct measurement *measu
         TEXT_APPEND(name->text, " · %s posts", strcmp(post, "gpu") == 0 ? "kernel" : "CPU");
     if (*via)
         TEXT_APPEND(name->text, " · via %s", via);
+    append_nics(name, ", ", &measurement->from);
+    if (loops_back(&measurement->from, &measurement->to))
+        TEXT_APPEND(name->text, " looped back within the NIC");
+    else
+        append_nics(name, " to ", &measurement->to);
     if (*via && !path_is_network(measurement))
         TEXT_APPEND(name->text, ": no NIC involved");
     if (!path_carries_bytes(measurement))

@@ -7,3 +7,4 @@ typedef bool rule(struct record *record, struct error *error);
 
 rule rule_failed_transfers;
 rule rule_shared_gpu;
+rule rule_socket_fallback;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 static const struct transport_ops *const transports[] = {
+    &verbs_transport,
     &tcp_transport,
     &local_transport,
     &null_transport,

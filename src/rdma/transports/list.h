@@ -6,3 +6,4 @@
 extern const struct transport_ops local_transport;
 extern const struct transport_ops null_transport;
 extern const struct transport_ops tcp_transport;
+extern const struct transport_ops verbs_transport;

@@ -1,0 +1,297 @@
+#include "bench/nic_route.h"
+
+#include <stdlib.h>
+
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "bench/nic_facts.h"
+#include "bench/nic_pairing.h"
+#include "bench/rdma_pair.h"
+#include "machine/describe.h"
+#include "rdma/transports/list.h"
+
+/* Full packets, so that a switch with a smaller MTU is found out. */
+#define PROBE_BYTES 8192
+#define PROBE_MESSAGES 2
+#define PROBE_SECONDS 2.0
+
+/* Less than this share of a link is taken for housekeeping. */
+#define BUSY_SHARE 0.01
+#define ASSUMED_RATE 12.5e9
+
+/* What a latency test sends inline. Every NIC has room for the less, and a ConnectX for the more.
+ */
+#define MELLANOX 0x02c9
+#define MELLANOX_INLINE_BYTES 220
+#define COMMON_INLINE_BYTES 32
+
+struct chooser {
+    const struct rdma_choices *choices;
+    struct route *route;
+    struct survey *near, *far;
+    struct nic_pair rails[MAX_NICS];
+    unsigned rail_count;
+    bool halted; /* by a failure that no other port or transport may get round */
+};
+
+static struct nic_port port_of(const struct survey_port *port, const struct survey_gid *gid,
+                               unsigned mtu)
+{
+    struct nic_port nic = {.port = port->port, .gid_index = gid ? (int)gid->index : NO_GID, mtu};
+
+    TEXT_SET(nic.device, "%s", port->device);
+    return nic;
+}
+
+static void assign(struct route *route, const struct nic_pair *pairs, unsigned count)
+{
+    route->rails = count;
+    for (unsigned i = 0; i < count; i++) {
+        route->nics[i] = port_of(pairs[i].near, pairs[i].near_gid, pairs[i].mtu);
+        route->peer_nics[i] = port_of(pairs[i].far, pairs[i].far_gid, pairs[i].mtu);
+    }
+}
+
+struct pair_name {
+    char text[400];
+};
+
+static void append_port(struct pair_name *name, const struct survey_port *port,
+                        const struct survey_gid *gid)
+{
+    TEXT_APPEND(name->text, "%s:%u", port->device, port->port);
+    if (gid)
+        TEXT_APPEND(name->text, " (GID %u, %s)", gid->index, gid_to_text(&gid->address).text);
+}
+
+static struct pair_name name_of(const struct chooser *self, const struct nic_pair *pair)
+{
+    struct pair_name name = {""};
+
+    append_port(&name, pair->near, pair->near_gid);
+    TEXT_APPEND(name.text, " to %s", pair->near == pair->far ? "itself" : "");
+    if (pair->near != pair->far)
+        append_port(&name, pair->far, pair->far_gid);
+    if (self->near != self->far)
+        TEXT_APPEND(name.text, " of %s", self->route->site->machine);
+    return name;
+}
+
+/* A verified write between host buffers, which asks nothing of a GPU. */
+static bool probe(struct chooser *self, const struct nic_pair *candidate, struct error *error)
+{
+    struct rdma_choices choices = rdma_no_choices(OPERATION_WRITE);
+    struct route route = *self->route;
+    struct rdma_plan plan;
+    struct rdma_pair pair;
+
+    choices.depth = PROBE_MESSAGES;
+    choices.timeout_seconds = MIN(self->choices->timeout_seconds, PROBE_SECONDS);
+    route.via = &verbs_transport;
+    route.gpu = NULL;
+    route.memory = route.peer_memory = MEMORY_HOST;
+    route_hand_to_cpu(&route);
+    assign(&route, candidate, 1);
+    if (!rdma_plan_make(&choices, &route, LATENCY_NONE, PROBE_BYTES, &plan, error))
+        return false;
+    plan.near.layout.slots = plan.far.layout.slots = PROBE_MESSAGES;
+
+    bool ok = rdma_pair_open(&pair, &plan, &route, error) && rdma_pair_smoke(&pair, error);
+    rdma_pair_close(&pair);
+    if (ok)
+        return true;
+    self->halted = !interrupt_check(error) || !route.site->ops->keep_alive(route.site, error) ||
+                   error->kind == ERROR_WRONG_BYTES;
+    if (!self->halted)
+        error->kind = ERROR_UNAVAILABLE;
+    return fail_within(error, "probing %s", name_of(self, candidate).text);
+}
+
+static bool check_idle(struct chooser *self, const struct survey_port *port, const char *machine,
+                       struct error *error)
+{
+    if ((double)port->traffic <= BUSY_SHARE * (port->rate ? (double)port->rate : ASSUMED_RATE))
+        return true;
+    error_set(error, ERROR_UNAVAILABLE, "%s of %s is busy with %s of other traffic", port->device,
+              machine, phrase_rate(8 * (double)port->traffic, "b/s").text);
+    if (self->choices->nic.force) {
+        route_pass_over(self->route, "The link is shared, which may lower the figure", error);
+        return true;
+    }
+    self->halted = true;
+    return fail_with_fix(error, "a test would slow that traffic and be slowed by it: wait, choose "
+                                "another port with -d, or add --force, perhaps with --rate");
+}
+
+static bool try_pair(struct chooser *self, const struct nic_pair *pair, struct error *error)
+{
+    return check_idle(self, pair->near, machine_name(), error) &&
+           check_idle(self, pair->far, self->route->site->machine, error) &&
+           probe(self, pair, error);
+}
+
+static void note_choice(const struct chooser *self, const struct nic_pair *pair)
+{
+    static const char *const reasons[] = {
+        [REACH_ROCE_V1] = "by RoCE v1, which no router carries",
+        [REACH_LINK_LOCAL] = "by link-local addresses",
+        [REACH_ROUTED] = "across subnets",
+        [REACH_SUBNET] = "within a subnet",
+    };
+    char note[512];
+
+    TEXT_SET(note, "Paired %s %s, at MTU %u.", name_of(self, pair).text, reasons[pair->reach],
+             pair->mtu);
+    if (pair->near != pair->far)
+        json_array_append_new(self->route->notes, json_text(note));
+}
+
+/* Takes the best pair that works. The best one's failure is the one worth telling. */
+static bool add_rail(struct chooser *self, struct nic_name near, struct nic_name far,
+                     struct error *error)
+{
+    const struct pairing pairing = {
+        .near = self->near,
+        .far = self->far,
+        .far_machine = self->route->site->machine,
+        .near_name = near,
+        .far_name = far,
+        .gid_index = self->choices->nic.gid_index,
+        .mtu = self->choices->nic.mtu,
+        .taken = self->rails,
+        .taken_count = self->rail_count,
+    };
+    struct nic_pair candidates[MAX_CANDIDATES];
+    const unsigned count = pairing_rank(&pairing, candidates, error);
+    struct error failure;
+
+    for (unsigned i = 0; i < count && !self->halted; i++) {
+        if (try_pair(self, &candidates[i], &failure)) {
+            if (i > 0)
+                route_pass_over(self->route, "A likelier pair of ports did not work", error);
+            note_choice(self, &candidates[i]);
+            self->rails[self->rail_count++] = candidates[i];
+            return true;
+        }
+        if (i == 0 || self->halted)
+            *error = failure;
+    }
+    return false;
+}
+
+/* A list of one serves every rail. */
+static struct nic_name name_for_rail(const struct nic_list *list, unsigned rail)
+{
+    return list->count ? list->names[MIN(rail, list->count - 1)] : (struct nic_name){0};
+}
+
+static struct nic_name name_of_port(const struct survey_port *port)
+{
+    struct nic_name name = {.port = port->port};
+
+    TEXT_SET(name.device, "%s", port->device);
+    return name;
+}
+
+/* Where one cable ends in two devices, each has only half of the port's PCIe lanes. */
+static bool add_other_half(struct chooser *self, struct error *error)
+{
+    const struct nic_pair *first = &self->rails[0];
+    const struct survey_port *near = pairing_other_half(self->near, first->near);
+    const struct survey_port *far = pairing_other_half(self->far, first->far);
+
+    if ((near == first->near && far == first->far) ||
+        add_rail(self, name_of_port(near), name_of_port(far), error))
+        return true;
+    route_pass_over(self->route, "The port is two devices, and only one of them is used", error);
+    return !self->halted;
+}
+
+static bool add_rails(struct chooser *self, struct error *error)
+{
+    const struct nic_choices *nic = &self->choices->nic;
+
+    for (unsigned rail = 0; rail < MAX(nic_rails_chosen(nic), 1); rail++) {
+        struct nic_name near = name_for_rail(&nic->devices, rail);
+        if (nic->port != NIC_NOT_CHOSEN)
+            near.port = nic->port;
+        if (!add_rail(self, near, name_for_rail(&nic->peer_devices, rail), error))
+            return false;
+    }
+    return nic_rails_chosen(nic) > 0 || self->choices->latency || add_other_half(self, error);
+}
+
+static bool take_surveys(struct chooser *self, struct record *record, struct error *error)
+{
+    struct site *site = self->route->site;
+
+    self->near = self->far = survey_take(self->route->gpu, error);
+    if (!self->near)
+        return false;
+    nic_add_facts(&record->facts, machine_name(), self->near);
+    if (site->embedded)
+        return true;
+    self->far = site->ops->survey(site, error);
+    if (self->far)
+        nic_add_facts(&record->facts, site->machine, self->far);
+    return self->far;
+}
+
+static bool settle_inline(const struct chooser *self, struct error *error)
+{
+    const struct rdma_choices *choices = self->choices;
+    const struct nic_pair *pair = &self->rails[0];
+    struct route *route = self->route;
+
+    if (choices->nic.inline_bytes == NIC_NOT_CHOSEN && choices->latency)
+        route->nic_settings.inline_bytes =
+            pair->near->vendor == MELLANOX && pair->far->vendor == MELLANOX ? MELLANOX_INLINE_BYTES
+                                                                            : COMMON_INLINE_BYTES;
+    if (choices->nic.inline_bytes == NIC_NOT_CHOSEN || choices->nic.inline_bytes == 0)
+        return true;
+    if (choices->operation == OPERATION_READ || choices->operation == OPERATION_ATOMIC)
+        return fail(error, ERROR_USAGE, "only writes and sends can be --inline");
+    if (route->memory == MEMORY_HOST)
+        return true;
+    error_set(error, ERROR_USAGE, "the CPU copies an --inline message, and cannot read GPU memory");
+    return fail_with_fix(error, "add --mem host");
+}
+
+static bool fall_back(const struct chooser *self, struct record *record, const struct error *why)
+{
+    const struct subject program = machine_subject("gpupath");
+    json_t *fallback = json_object();
+
+    json_set_text(fallback, "peer", self->route->site->machine);
+    json_set_text(fallback, "reason", why->message);
+    json_set_text(fallback, "fix", why->fix);
+    facts_add(&record->facts, &program, FACT_ROUTE_FALLBACK, fallback, "pairing RDMA ports");
+    self->route->via = &tcp_transport;
+    return true;
+}
+
+static bool choose(struct chooser *self, struct record *record, struct error *error)
+{
+    const struct rdma_choices *choices = self->choices;
+    const bool insists = choices->via || nic_chosen_option(&choices->nic);
+
+    if (!take_surveys(self, record, error) ||
+        !nic_choices_settle(&choices->nic, &self->route->nic_settings, error))
+        return false;
+    if (!add_rails(self, error))
+        return !insists && !self->halted && fall_back(self, record, error);
+    assign(self->route, self->rails, self->rail_count);
+    return settle_inline(self, error);
+}
+
+bool route_choose_nics(const struct rdma_choices *choices, struct route *route,
+                       struct record *record, struct error *error)
+{
+    struct chooser chooser = {.choices = choices, .route = route};
+    bool ok = choose(&chooser, record, error);
+
+    if (chooser.far != chooser.near)
+        free(chooser.far);
+    free(chooser.near);
+    return ok;
+}

@@ -1,0 +1,11 @@
+/* Gives a route its NICs: surveys both ends, pairs their ports, and confirms each by a probe. */
+#pragma once
+
+#include "bench/rdma_route.h"
+
+/*
+ * For a route whose site is open and whose transport uses NICs. If the user chose neither the
+ * transport nor anything about NICs, and no pair works, the route falls back to tcp and says so.
+ */
+bool route_choose_nics(const struct rdma_choices *choices, struct route *route,
+                       struct record *record, struct error *error);

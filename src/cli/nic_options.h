@@ -1,0 +1,6 @@
+/* The options that fill a struct nic_choices. */
+#pragma once
+
+#include "cli/option.h"
+
+extern const struct option nic_options[];

@@ -1,0 +1,65 @@
+/* A test that wanted RDMA and got TCP says nothing about the fabric, and must not pass for it. */
+#include <string.h>
+
+#include "base/text.h"
+#include "diagnose/rules/rules.h"
+
+static const struct fact *active_port_of(const struct record *record, const char *machine)
+{
+    for (const struct fact *fact = record->facts; fact; fact = fact->next)
+        if (fact->key == FACT_PORT_STATE && strcmp(fact->subject.machine, machine) == 0 &&
+            fact_is(fact, "active"))
+            return fact;
+    return NULL;
+}
+
+static void cite(struct finding *finding, const char *source, const char *text)
+{
+    json_array_append_new(finding->evidence,
+                          json_pack("{s:s, s:o}", "source", source, "text", json_text(text)));
+}
+
+static void cite_port(struct finding *finding, const struct fact *port)
+{
+    char text[sizeof(port->subject) + 32];
+
+    TEXT_SET(text, "%s of %s is active", port->subject.name, port->subject.machine);
+    cite(finding, fact_key_names[port->key], text);
+    json_array_append_new(finding->subjects, json_text(port->subject.name));
+}
+
+static bool report(struct record *record, const struct fact *fallback, struct error *error)
+{
+    const char *peer = json_get_text(fallback->value, "peer");
+    const struct fact *ours = active_port_of(record, fallback->subject.machine);
+    const struct fact *theirs = active_port_of(record, peer);
+    struct finding *finding = record_add_finding(
+        record, "socket-fallback", ours && theirs ? SEVERITY_FAULT : SEVERITY_SUSPECT, error);
+
+    if (!finding)
+        return false;
+    TEXT_SET(finding->summary, "the test to %s ran over TCP and not RDMA%s", peer,
+             ours && theirs ? ", although both ends have an active RDMA port" : "");
+    TEXT_SET(finding->fix, "%s", json_get_text(fallback->value, "fix"));
+    cite(finding, fact_key_names[fallback->key], json_get_text(fallback->value, "reason"));
+    if (ours && theirs) {
+        cite_port(finding, ours);
+        if (theirs != ours)
+            cite_port(finding, theirs);
+    } else {
+        TEXT_SET(finding->next_step, "run 'rdma link' on both hosts, outside any container; if "
+                                     "they have no RDMA fabric, choose --via tcp");
+    }
+    for (const struct measurement *each = record->measurements; each; each = each->next)
+        if (strcmp(json_get_text(each->params, "via"), "tcp") == 0)
+            json_array_append_new(finding->measurements, json_count(each->id));
+    return true;
+}
+
+bool rule_socket_fallback(struct record *record, struct error *error)
+{
+    for (const struct fact *fact = record->facts; fact; fact = fact->next)
+        if (fact->key == FACT_ROUTE_FALLBACK && !report(record, fact, error))
+            return false;
+    return true;
+}

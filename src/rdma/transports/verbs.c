@@ -1,0 +1,257 @@
+/* Reliable connections on any RDMA NIC. This file posts and polls; verbs/ sets up. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "rdma/transports/list.h"
+#include "rdma/verbs/receiver.h"
+
+#define LONGEST_LIST 256
+#define COMPLETIONS_AT_ONCE 16
+
+/* With one message in flight the receives last long, and the posters need the processors. */
+#define LATENCY_REFILL_NS (200 * NS_PER_US)
+
+struct work {
+    struct ibv_send_wr request;
+    struct ibv_sge bytes;
+};
+
+struct sender {
+    THREAD_ALIGNED struct ibv_qp *qp;
+    struct ibv_cq *cq;
+    /* Linked in order, and only the last is signalled: so any tail of it is a list to post. */
+    struct work *chain;
+    unsigned chain_length;
+    uint64_t posted; /* a request's wr_id is its number */
+    struct completions done;
+    int refusal; /* the errno with which request number `posted` was refused */
+    uint32_t vendor_error;
+    char failure[192];
+};
+
+struct verbs {
+    struct verbs_endpoint endpoint;
+    struct transport_ops ops; /* without progress, unless there are receives to post */
+    struct receiver *receivers;
+    struct sender senders[];
+};
+
+static bool prepare_sender(struct verbs *verbs, unsigned queue, struct error *error)
+{
+    static const enum ibv_wr_opcode opcodes[] = {
+        [OPERATION_WRITE] = IBV_WR_RDMA_WRITE,
+        [OPERATION_READ] = IBV_WR_RDMA_READ,
+        [OPERATION_SEND] = IBV_WR_SEND,
+        [OPERATION_ATOMIC] = IBV_WR_ATOMIC_FETCH_AND_ADD,
+    };
+    const struct verbs_endpoint *endpoint = &verbs->endpoint;
+    const unsigned length = MIN(endpoint->config.depth, MAX(endpoint->config.batch, LONGEST_LIST));
+    const unsigned flags = endpoint->shape.inline_bytes > 0 ? IBV_SEND_INLINE : 0;
+    struct work *chain = allocate(length, sizeof(*chain), error);
+
+    for (unsigned i = 0; chain && i < length; i++)
+        chain[i].request = (struct ibv_send_wr){
+            .next = i + 1 < length ? &chain[i + 1].request : NULL,
+            .sg_list = &chain[i].bytes,
+            .num_sge = 1,
+            .opcode = opcodes[endpoint->config.operation],
+            .send_flags = i + 1 < length ? flags : flags | IBV_SEND_SIGNALED,
+        };
+    verbs->senders[queue] = (struct sender){
+        .qp = endpoint->pairs[queue].qp,
+        .cq = endpoint->pairs[queue].send_cq,
+        .chain = chain,
+        .chain_length = length,
+    };
+    return chain;
+}
+
+static void verbs_close(struct transport *self)
+{
+    struct verbs *verbs = (struct verbs *)self;
+
+    verbs_endpoint_close(&verbs->endpoint);
+    for (unsigned i = 0; i < verbs->endpoint.config.queues; i++)
+        free(verbs->senders[i].chain);
+    free(verbs->receivers);
+    free(verbs);
+}
+
+static struct transport *verbs_open(const struct transport_config *config, struct error *error)
+{
+    struct verbs *verbs =
+        allocate(1, sizeof(*verbs) + config->queues * sizeof(*verbs->senders), error);
+
+    if (!verbs)
+        return NULL;
+    verbs->ops = verbs_transport;
+    verbs->endpoint.transport.ops = &verbs->ops;
+
+    bool ok = verbs_endpoint_open(&verbs->endpoint, config, NULL, error);
+    for (unsigned i = 0; ok && config->posts && i < config->queues; i++)
+        ok = prepare_sender(verbs, i, error);
+    if (ok && verbs->endpoint.shape.receives > 0)
+        ok = (verbs->receivers = allocate(config->queues, sizeof(*verbs->receivers), error));
+    else
+        verbs->ops.progress = NULL;
+    if (ok)
+        return &verbs->endpoint.transport;
+    verbs_close(&verbs->endpoint.transport);
+    return NULL;
+}
+
+/* The receives are there before the peer can connect. */
+static bool verbs_register(struct transport *self, const struct buffer *buffer,
+                           struct region *region, struct error *error)
+{
+    struct verbs *verbs = (struct verbs *)self;
+    bool ok = verbs_endpoint_register(self, buffer, region, error);
+
+    for (unsigned i = 0; ok && verbs->receivers && i < verbs->endpoint.config.queues; i++)
+        ok = receiver_start(&verbs->receivers[i], &verbs->endpoint, i, region, error);
+    return ok;
+}
+
+static void fill(struct work *work, const struct request *request, uint64_t number, bool atomic)
+{
+    work->request.wr_id = number;
+    work->bytes = (struct ibv_sge){request->local_address, request->length, request->local_key};
+    if (atomic) {
+        work->request.wr.atomic.remote_addr = request->remote_address;
+        work->request.wr.atomic.compare_add = request->addend;
+        work->request.wr.atomic.rkey = request->remote_key;
+    } else {
+        work->request.wr.rdma.remote_addr = request->remote_address;
+        work->request.wr.rdma.rkey = request->remote_key;
+    }
+}
+
+static void post_list(struct sender *sender, const struct request *requests, unsigned count)
+{
+    struct work *list = sender->chain + sender->chain_length - count;
+    const uint64_t first = sender->posted;
+    struct ibv_send_wr *refused;
+
+    /* Two loops, so that neither asks about the operation. */
+    if (requests->operation == OPERATION_ATOMIC)
+        for (unsigned i = 0; i < count; i++)
+            fill(&list[i], &requests[i], first + i, true);
+    else
+        for (unsigned i = 0; i < count; i++)
+            fill(&list[i], &requests[i], first + i, false);
+    sender->refusal = ibv_post_send(sender->qp, &list->request, &refused);
+    /* Whatever part of a refused list was taken has no signalled request, and never counts. */
+    if (!sender->refusal)
+        sender->posted += count;
+}
+
+static void verbs_post(struct transport *self, unsigned queue, const struct request *requests,
+                       unsigned count)
+{
+    struct sender *sender = &((struct verbs *)self)->senders[queue];
+
+    while (count > 0 && !sender->refusal) {
+        unsigned length = MIN(count, sender->chain_length);
+        post_list(sender, requests, length);
+        requests += length;
+        count -= length;
+    }
+}
+
+static enum syndrome syndrome_of(enum ibv_wc_status status)
+{
+    static const enum syndrome syndromes[] = {
+        [IBV_WC_LOC_LEN_ERR] = SYNDROME_LOCAL_LENGTH,
+        [IBV_WC_LOC_PROT_ERR] = SYNDROME_LOCAL_PROTECTION,
+        [IBV_WC_WR_FLUSH_ERR] = SYNDROME_FLUSHED,
+        [IBV_WC_MW_BIND_ERR] = SYNDROME_WINDOW_BIND,
+        [IBV_WC_BAD_RESP_ERR] = SYNDROME_BAD_RESPONSE,
+        [IBV_WC_LOC_ACCESS_ERR] = SYNDROME_LOCAL_ACCESS,
+        [IBV_WC_REM_INV_REQ_ERR] = SYNDROME_REMOTE_INVALID,
+        [IBV_WC_REM_ACCESS_ERR] = SYNDROME_REMOTE_ACCESS,
+        [IBV_WC_REM_OP_ERR] = SYNDROME_REMOTE_OPERATION,
+        [IBV_WC_RETRY_EXC_ERR] = SYNDROME_RETRIES_EXCEEDED,
+        [IBV_WC_RNR_RETRY_EXC_ERR] = SYNDROME_RECEIVER_NOT_READY,
+        [IBV_WC_REM_ABORT_ERR] = SYNDROME_REMOTE_ABORTED,
+    };
+
+    return status < ARRAY_SIZE(syndromes) && syndromes[status] ? syndromes[status]
+                                                               : SYNDROME_LOCAL_QUEUE;
+}
+
+/* A failed request has a completion even if it was not signalled, and all before it succeeded. */
+static void take(struct sender *sender, const struct ibv_wc *completion)
+{
+    if (completion->status == IBV_WC_SUCCESS) {
+        sender->done.count = completion->wr_id + 1;
+        return;
+    }
+    /* Not so for a flush, which may pass over requests that never left. */
+    if (completion->status != IBV_WC_WR_FLUSH_ERR)
+        sender->done.count = CLAMP(completion->wr_id, sender->done.count, sender->posted);
+    sender->done.syndrome = syndrome_of(completion->status);
+    sender->vendor_error = completion->vendor_err;
+}
+
+static struct completions verbs_poll(struct transport *self, unsigned queue)
+{
+    struct sender *sender = &((struct verbs *)self)->senders[queue];
+    struct ibv_wc completions[COMPLETIONS_AT_ONCE];
+
+    if (sender->done.syndrome)
+        return sender->done;
+
+    int count = ibv_poll_cq(sender->cq, COMPLETIONS_AT_ONCE, completions);
+    for (int i = 0; i < count && !sender->done.syndrome; i++)
+        take(sender, &completions[i]);
+    if (count < 0 || (count == 0 && sender->refusal && sender->done.count == sender->posted))
+        sender->done.syndrome = SYNDROME_LOCAL_QUEUE;
+    return sender->done;
+}
+
+static const char *verbs_failure(struct transport *self, unsigned queue)
+{
+    struct verbs *verbs = (struct verbs *)self;
+    struct sender *sender = &verbs->senders[queue];
+
+    *sender->failure = '\0';
+    if (sender->vendor_error)
+        TEXT_APPEND(sender->failure, "vendor error 0x%02x ", sender->vendor_error);
+    else if (sender->refusal)
+        TEXT_APPEND(sender->failure, "the post was refused (%s) ", strerror(sender->refusal));
+    verbs_endpoint_locate_failure(&verbs->endpoint, sender->failure, sizeof(sender->failure));
+    return sender->failure;
+}
+
+static bool verbs_progress(struct transport *self, unsigned queue)
+{
+    struct verbs *verbs = (struct verbs *)self;
+
+    if (receiver_refill(&verbs->receivers[queue]))
+        return true;
+    if (verbs->endpoint.config.depth <= 2 && !verbs->endpoint.config.progress_never_waits)
+        clock_nap(LATENCY_REFILL_NS);
+    return false;
+}
+
+const struct transport_ops verbs_transport = {
+    .name = "verbs",
+    .carries_bytes = true,
+    .reaches_hosts = true,
+    .uses_nics = true,
+    .may_be_staged = true,
+    .cpu_tuning = {.queues = 1, .depth = 512, .window_bytes = 8 * MIB, .batch = 64},
+    .kernel_tuning = {.queues = 1, .depth = 1024, .window_bytes = 16 * MIB, .batch = 256},
+    .open = verbs_open,
+    .register_memory = verbs_register,
+    .export_connection = verbs_endpoint_export,
+    .connect = verbs_endpoint_connect,
+    .describe = verbs_endpoint_describe,
+    .post = verbs_post,
+    .poll = verbs_poll,
+    .failure = verbs_failure,
+    .progress = verbs_progress,
+    .close = verbs_close,
+};

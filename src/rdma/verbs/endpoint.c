@@ -1,0 +1,260 @@
+#include "rdma/verbs/endpoint.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "rdma/verbs/connection_manager.h"
+
+/* Enough that a receiver which loses its processor for a moment does not stall the sender. */
+#define FEWEST_RECEIVES 4096U
+
+#define HOP_LIMIT 255
+
+static unsigned remote_access(const struct transport_config *config)
+{
+    static const unsigned needed[] = {
+        [OPERATION_WRITE] = IBV_ACCESS_REMOTE_WRITE,
+        [OPERATION_READ] = IBV_ACCESS_REMOTE_READ,
+        [OPERATION_SEND] = 0,
+        [OPERATION_ATOMIC] = IBV_ACCESS_REMOTE_ATOMIC,
+    };
+
+    return config->answers ? needed[config->operation] : 0;
+}
+
+static bool fetches(const struct transport_config *config)
+{
+    return config->operation == OPERATION_READ || config->operation == OPERATION_ATOMIC;
+}
+
+static unsigned memory_access(const struct transport_config *config)
+{
+    bool written = (config->posts && fetches(config)) ||
+                   (config->answers && config->operation != OPERATION_READ);
+
+    return remote_access(config) | (written ? IBV_ACCESS_LOCAL_WRITE : 0) |
+           (config->ordered ? 0 : IBV_ACCESS_RELAXED_ORDERING);
+}
+
+/* The CPU copies an inline message into its request, and cannot read GPU memory. */
+static bool goes_inline(const struct transport_config *config)
+{
+    return config->posts && !fetches(config) && config->memory == MEMORY_HOST &&
+           config->layout.size <= config->nic_settings.inline_bytes;
+}
+
+static struct queue_pair_shape shape_for(const struct verbs_endpoint *self)
+{
+    const struct transport_config *config = &self->config;
+    const bool is_receiver = config->answers && config->operation == OPERATION_SEND;
+    const unsigned receives =
+        MIN(MAX(2 * config->depth, FEWEST_RECEIVES), (unsigned)self->device.limits.max_qp_wr);
+
+    return (struct queue_pair_shape){
+        .sends = config->posts ? config->depth : 1,
+        .receives = is_receiver ? receives : 0,
+        .inline_bytes = goes_inline(config) ? config->layout.size : 0,
+        .receives_into_gpu = is_receiver && config->memory == MEMORY_GPU,
+        .remote_access = remote_access(config),
+    };
+}
+
+static bool check_support(const struct verbs_endpoint *self, struct error *error)
+{
+    const struct verbs_device *device = &self->device;
+
+    if (self->config.operation == OPERATION_ATOMIC && device->limits.atomic_cap == IBV_ATOMIC_NONE)
+        return fail(error, ERROR_UNAVAILABLE, "%s has no atomics", device->nic.device);
+    if (self->config.layout.size > device->port.max_msg_sz)
+        return fail(error, ERROR_UNAVAILABLE, "the largest message of %s is %s", device->nic.device,
+                    phrase_size(device->port.max_msg_sz).text);
+    return true;
+}
+
+static uint8_t as_read_depth(int limit)
+{
+    return (uint8_t)CLAMP(limit, 0, UINT8_MAX);
+}
+
+/* What this end can settle before it knows its peer. */
+static struct queue_pair_path own_half_of_path(const struct verbs_endpoint *self)
+{
+    const struct verbs_device *device = &self->device;
+    const struct nic_settings *settings = &self->config.nic_settings;
+
+    return (struct queue_pair_path){
+        .address.port_num = (uint8_t)device->nic.port,
+        .address.sl = (uint8_t)settings->service_level,
+        .address.is_global = device->nic.gid_index != NO_GID,
+        .address.grh.sgid_index = (uint8_t)MAX(device->nic.gid_index, 0),
+        .address.grh.hop_limit = HOP_LIMIT,
+        .address.grh.traffic_class = (uint8_t)settings->traffic_class,
+        .mtu = verbs_mtu_from_bytes(device->nic.mtu),
+        .reads_out = as_read_depth(device->limits.max_qp_init_rd_atom),
+        .reads_in = as_read_depth(device->limits.max_qp_rd_atom),
+        .ack_timeout = queue_pair_ack_timeout(self->config.timeout_ns),
+    };
+}
+
+bool verbs_endpoint_open(struct verbs_endpoint *self, const struct transport_config *config,
+                         verbs_cq_maker *make_cq, struct error *error)
+{
+    self->config = *config;
+    if (!verbs_device_open(&self->device, &config->nic, error) || !check_support(self, error))
+        return false;
+    self->path = own_half_of_path(self);
+    self->shape = shape_for(self);
+    self->shape.make_cq = make_cq;
+    self->shape.owner = self;
+    for (unsigned i = 0; i < config->queues; i++)
+        if (!queue_pair_create(&self->pairs[i], &self->device, &self->shape, error))
+            return false;
+    if (config->nic_settings.rdma_cm)
+        self->manager = manager_open(config, &self->device, self->pairs, &self->path, error);
+    return self->manager || !config->nic_settings.rdma_cm;
+}
+
+void verbs_endpoint_close(struct verbs_endpoint *self)
+{
+    manager_close(self->manager);
+    for (unsigned i = 0; i < self->config.queues; i++)
+        queue_pair_destroy(&self->pairs[i]);
+    verbs_memory_release(&self->memory);
+    verbs_device_close(&self->device);
+}
+
+bool verbs_endpoint_register(struct transport *transport, const struct buffer *buffer,
+                             struct region *region, struct error *error)
+{
+    struct verbs_endpoint *self = (struct verbs_endpoint *)transport;
+
+    if (!verbs_memory_register(&self->memory, &self->device, buffer, memory_access(&self->config),
+                               error))
+        return false;
+    *region = (struct region){buffer->address, buffer->size, self->memory.region->lkey,
+                              self->memory.region->rkey};
+    return true;
+}
+
+json_t *verbs_endpoint_export(struct transport *transport)
+{
+    const struct verbs_endpoint *self = (struct verbs_endpoint *)transport;
+    struct verbs_card card = {
+        .lid = self->device.port.lid,
+        .gid = self->device.gid.address,
+        .mtu = self->device.nic.mtu,
+        .read_depth = as_read_depth(self->device.limits.max_qp_rd_atom),
+        .queue_count = self->config.queues,
+    };
+
+    for (unsigned i = 0; i < card.queue_count; i++) {
+        card.queues[i].qpn = self->pairs[i].qp->qp_num;
+        card.queues[i].psn = self->pairs[i].psn;
+    }
+
+    json_t *json = verbs_card_to_json(&card);
+    if (self->manager && self->config.is_far)
+        json_object_set_new(json, "rdma_cm", manager_export(self->manager));
+    return json;
+}
+
+static bool check_peer(const struct verbs_endpoint *self, const struct verbs_card *peer,
+                       struct error *error)
+{
+    const struct verbs_device *device = &self->device;
+    const bool has_gid = device->nic.gid_index != NO_GID;
+
+    if (peer->queue_count != self->config.queues)
+        return fail(error, ERROR_UNAVAILABLE, "the peer has %u queue%s, and this end %u",
+                    peer->queue_count, plural(peer->queue_count), self->config.queues);
+    if (device->port.link_layer != IBV_LINK_LAYER_ETHERNET && peer->lid == 0)
+        return fail(error, ERROR_UNAVAILABLE, "%s is on InfiniBand, and the peer has no LID",
+                    device->nic.device);
+    if (has_gid != verbs_card_has_gid(peer))
+        return fail(error, ERROR_UNAVAILABLE, "only one of the two ends uses a GID");
+    if (has_gid && gid_is_ipv4(&device->gid.address) != gid_is_ipv4(&peer->gid))
+        return fail(error, ERROR_UNAVAILABLE,
+                    "GID %d of %s is %s and the peer's is %s: one is IPv4 and the other is not",
+                    device->nic.gid_index, device->nic.device,
+                    gid_to_text(&device->gid.address).text, gid_to_text(&peer->gid).text);
+    if (self->config.posts && fetches(&self->config) && peer->read_depth == 0)
+        return fail(error, ERROR_UNAVAILABLE, "the peer's NIC answers no reads or atomics");
+    return true;
+}
+
+static bool connect_directly(struct verbs_endpoint *self, const struct verbs_card *peer,
+                             struct error *error)
+{
+    struct queue_pair_path *path = &self->path;
+
+    path->address.dlid = peer->lid;
+    memcpy(path->address.grh.dgid.raw, &peer->gid, sizeof(peer->gid));
+    path->mtu = MIN(path->mtu, verbs_mtu_from_bytes(peer->mtu));
+    path->reads_out = MIN(path->reads_out, peer->read_depth);
+    for (unsigned i = 0; i < peer->queue_count; i++) {
+        path->peer_qpn = peer->queues[i].qpn;
+        path->peer_psn = peer->queues[i].psn;
+        if (!queue_pair_connect(&self->pairs[i], path, error))
+            return false;
+    }
+    return true;
+}
+
+bool verbs_endpoint_connect(struct transport *transport, const json_t *peer, struct error *error)
+{
+    struct verbs_endpoint *self = (struct verbs_endpoint *)transport;
+    struct verbs_card card;
+
+    if (!verbs_card_from_json(peer, &card, error) || !check_peer(self, &card, error))
+        return false;
+    if (self->manager)
+        return manager_connect(self->manager, json_object_get(peer, "rdma_cm"), card.read_depth,
+                               &self->path, error);
+    return connect_directly(self, &card, error);
+}
+
+/* Rails share their settings, so one on which they differ says just that. */
+static void describe_rail(json_t *settings, const char *name, json_t *value)
+{
+    const json_t *known = json_object_get(settings, name);
+
+    json_object_set_new(settings, name,
+                        known && !json_equal(known, value) ? json_string("mixed")
+                                                           : json_copy(value));
+    json_decref(value);
+}
+
+void verbs_endpoint_describe(struct transport *transport, json_t *settings)
+{
+    const struct verbs_endpoint *self = (struct verbs_endpoint *)transport;
+    const struct ibv_ah_attr *address = &self->path.address;
+    struct verbs_gid gid;
+
+    describe_rail(settings, "mtu", json_count(verbs_mtu_bytes(self->path.mtu)));
+    if (address->is_global && verbs_query_gid(self->device.context, self->device.nic.port,
+                                              address->grh.sgid_index, &gid)) {
+        describe_rail(settings, "gid_index", json_count(address->grh.sgid_index));
+        describe_rail(settings, "gid_type", json_string(gid_type_names[gid.type]));
+        describe_rail(settings, "tclass", json_count(address->grh.traffic_class));
+    }
+    describe_rail(settings, "sl", json_count(address->sl));
+    if (self->config.posts && fetches(&self->config))
+        describe_rail(settings, "read_depth", json_count(self->path.reads_out));
+    else if (self->config.posts)
+        describe_rail(settings, "inline", json_boolean(self->shape.inline_bytes > 0));
+    describe_rail(settings, "relaxed_ordering", json_boolean(self->memory.relaxed_ordering));
+    describe_rail(settings, "connection", json_string(self->manager ? "rdma_cm" : "direct"));
+    describe_rail(settings, "registration", json_string(self->memory.method));
+}
+
+void verbs_endpoint_locate_failure(const struct verbs_endpoint *self, char *text, size_t size)
+{
+    const struct nic_port *nic = &self->device.nic;
+    struct ibv_port_attr port;
+
+    text_append(text, size, "on %s", nic->device);
+    if (verbs_query_port(self->device.context, nic->port, &port) && port.state != IBV_PORT_ACTIVE)
+        text_append(text, size, ", whose port %u is now %s", nic->port,
+                    verbs_port_state_name(port.state));
+}

@@ -1,0 +1,38 @@
+/*
+ * All of a transport on an RDMA NIC but its posting: the device, the memory, the queue pairs and
+ * their connection. A transport begins with an endpoint, and puts these functions in its table.
+ */
+#pragma once
+
+#include "rdma/transport.h"
+#include "rdma/verbs/card.h"
+#include "rdma/verbs/memory.h"
+#include "rdma/verbs/queue_pair.h"
+
+struct verbs_endpoint {
+    struct transport transport;
+    struct transport_config config;
+    struct verbs_device device;
+    struct verbs_memory memory;
+    struct queue_pair_shape shape;
+    struct queue_pair pairs[MAX_LANES];
+    struct queue_pair_path path;        /* once connected; the last queue's */
+    struct connection_manager *manager; /* with rdma_cm */
+};
+
+/* `make_cq` may be NULL, and is given the endpoint. Close it even if this fails. */
+bool verbs_endpoint_open(struct verbs_endpoint *self, const struct transport_config *config,
+                         verbs_cq_maker *make_cq, struct error *error);
+void verbs_endpoint_close(struct verbs_endpoint *self);
+
+bool verbs_endpoint_register(struct transport *transport, const struct buffer *buffer,
+                             struct region *region, struct error *error);
+
+/* A verbs_card, and with rdma_cm where the far end listens. */
+json_t *verbs_endpoint_export(struct transport *transport);
+bool verbs_endpoint_connect(struct transport *transport, const json_t *peer, struct error *error);
+
+void verbs_endpoint_describe(struct transport *transport, json_t *settings);
+
+/* After a failure: appends the device's name, and the port's state if it is no longer active. */
+void verbs_endpoint_locate_failure(const struct verbs_endpoint *self, char *text, size_t size);

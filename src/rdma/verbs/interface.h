@@ -1,0 +1,11 @@
+/* The network interfaces behind RDMA ports. */
+#pragma once
+
+#include "rdma/verbs/gid.h"
+
+/* How many of a RoCE GID's 128 bits name its subnet. All of them, if no interface has it. */
+unsigned interface_prefix_bits(const struct in6_addr *gid);
+
+/* An IP address of the InfiniBand port with this GID, IPv4 for choice, and its interface. */
+bool interface_find_ipoib(const struct in6_addr *port, struct in6_addr *address,
+                          unsigned *interface);

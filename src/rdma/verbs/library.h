@@ -1,0 +1,71 @@
+/*
+ * libibverbs and librdmacm, opened at run time. Posting and polling are inline functions of the
+ * header that call through the device's context, so they need no entry here.
+ */
+#pragma once
+
+#include <infiniband/verbs.h>
+#include <rdma/rdma_cma.h>
+
+#include "base/error.h"
+
+/* CALL(member, symbol, whether it may be absent) */
+#define VERBS_CALLS(CALL)                                                                          \
+    CALL(list_devices, ibv_get_device_list, false)                                                 \
+    CALL(free_devices, ibv_free_device_list, false)                                                \
+    CALL(open_device, ibv_open_device, false)                                                      \
+    CALL(close_device, ibv_close_device, false)                                                    \
+    CALL(query_device, ibv_query_device, false)                                                    \
+    CALL(query_port, ibv_query_port, false)                                                        \
+    CALL(query_gid, _ibv_query_gid_ex, false)                                                      \
+    CALL(alloc_pd, ibv_alloc_pd, false)                                                            \
+    CALL(dealloc_pd, ibv_dealloc_pd, false)                                                        \
+    CALL(register_memory, ibv_reg_mr_iova2, false)                                                 \
+    CALL(register_dmabuf, ibv_reg_dmabuf_mr, true)                                                 \
+    CALL(deregister, ibv_dereg_mr, false)                                                          \
+    CALL(create_cq, ibv_create_cq, false)                                                          \
+    CALL(destroy_cq, ibv_destroy_cq, false)                                                        \
+    CALL(create_qp, ibv_create_qp, false)                                                          \
+    CALL(modify_qp, ibv_modify_qp, false)                                                          \
+    CALL(destroy_qp, ibv_destroy_qp, false)
+
+#define CM_CALLS(CALL)                                                                             \
+    CALL(create_channel, rdma_create_event_channel, false)                                         \
+    CALL(destroy_channel, rdma_destroy_event_channel, false)                                       \
+    CALL(create_id, rdma_create_id, false)                                                         \
+    CALL(destroy_id, rdma_destroy_id, false)                                                       \
+    CALL(set_option, rdma_set_option, false)                                                       \
+    CALL(bind, rdma_bind_addr, false)                                                              \
+    CALL(listen, rdma_listen, false)                                                               \
+    CALL(resolve_address, rdma_resolve_addr, false)                                                \
+    CALL(resolve_route, rdma_resolve_route, false)                                                 \
+    CALL(qp_attributes, rdma_init_qp_attr, false)                                                  \
+    CALL(connect, rdma_connect, false)                                                             \
+    CALL(accept, rdma_accept, false)                                                               \
+    CALL(establish, rdma_establish, false)                                                         \
+    CALL(get_event, rdma_get_cm_event, false)                                                      \
+    CALL(ack_event, rdma_ack_cm_event, false)                                                      \
+    CALL(event_name, rdma_event_str, false)
+
+#define VERBS_MEMBER(member, symbol, optional) __typeof__(symbol) *(member);
+
+struct verbs_library {
+    VERBS_CALLS(VERBS_MEMBER)
+};
+
+struct cm_library {
+    CM_CALLS(VERBS_MEMBER)
+};
+
+#undef VERBS_MEMBER
+
+/* Each is valid once its load has succeeded. Later loads repeat the first one's answer. */
+extern struct verbs_library ibv;
+extern struct cm_library cm;
+
+bool verbs_load(struct error *error);
+bool cm_load(struct error *error);
+
+/* For a call that pins memory and has set errno: blames the locked-memory limit if it can be. */
+void verbs_explain_refusal(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+#define fail_to_pin(...) (verbs_explain_refusal(__VA_ARGS__), false)

@@ -1,0 +1,23 @@
+/* Keeps a queue pair's receives posted, so that message i lands in slot i of its lane. */
+#pragma once
+
+#include "rdma/verbs/endpoint.h"
+
+#define RECEIVER_BATCH 64
+
+struct receiver {
+    THREAD_ALIGNED const struct queue_pair *pair;
+    struct layout layout;
+    uint64_t lane_address;
+    uint64_t posted;
+    bool failed; /* the sender hears of it from the NIC */
+    struct ibv_recv_wr requests[RECEIVER_BATCH];
+    struct ibv_sge slots[RECEIVER_BATCH];
+};
+
+/* Fills the receive queue. `region` is the endpoint's. */
+bool receiver_start(struct receiver *self, const struct verbs_endpoint *endpoint, unsigned queue,
+                    const struct region *region, struct error *error);
+
+/* Replaces the receives that have been used, and returns whether there were any. */
+bool receiver_refill(struct receiver *self);

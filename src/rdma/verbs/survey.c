@@ -1,0 +1,244 @@
+#include "rdma/verbs/survey.h"
+
+#include <glob.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "rdma/verbs/device.h"
+#include "rdma/verbs/interface.h"
+
+#define SYSFS_DEVICES "/sys/class/infiniband"
+#define TRAFFIC_WATCH_NS (100 * NS_PER_MS)
+#define INFINIBAND_PREFIX_BITS 64
+#define COUNTER_UNIT 4 /* a port counts data in words */
+
+bool survey_port_is_usable(const struct survey_port *port)
+{
+    return !port->hidden && strcmp(port->state, NIC_ACTIVE) == 0;
+}
+
+static struct survey_port *add_port(struct survey *survey, const char *device, unsigned number,
+                                    enum ibv_port_state state)
+{
+    if (survey->port_count == SURVEY_MAX_PORTS)
+        return NULL;
+
+    struct survey_port *port = &survey->ports[survey->port_count++];
+    TEXT_SET(port->device, "%s", device);
+    TEXT_SET(port->state, "%s", verbs_port_state_name(state));
+    port->port = number;
+    return port;
+}
+
+static void read_gids(struct ibv_context *context, int table_length, struct survey_port *port)
+{
+    const unsigned entries = (unsigned)CLAMP(table_length, 0, MAX_GID_INDEX + 1);
+    struct verbs_gid found;
+
+    for (unsigned index = 0; index < entries && port->gid_count < SURVEY_MAX_GIDS; index++) {
+        if (!verbs_query_gid(context, port->port, index, &found))
+            continue;
+
+        struct survey_gid *gid = &port->gids[port->gid_count++];
+        *gid = (struct survey_gid){index, found.type, found.address, INFINIBAND_PREFIX_BITS, ""};
+        if (port->on_ethernet)
+            gid->prefix_bits = interface_prefix_bits(&found.address);
+        if (found.interface)
+            if_indextoname(found.interface, gid->interface);
+    }
+}
+
+/* Such as "400 Gb/sec (4X NDR)". The verbs' own speed field ends before the newest rates. */
+static uint64_t read_rate(const struct survey_port *port)
+{
+    char path[PATH_MAX];
+    char text[64];
+
+    TEXT_SET(path, SYSFS_DEVICES "/%s/ports/%u/rate", port->device, port->port);
+    return file_read_text(path, text, sizeof(text)) ? (uint64_t)(strtod(text, NULL) * 1e9 / 8) : 0;
+}
+
+static unsigned closeness(const char *device, const char *gpu)
+{
+    char link[PATH_MAX];
+    char nic_path[PATH_MAX];
+    char gpu_path[PATH_MAX];
+    unsigned shared = 0;
+
+    TEXT_SET(link, SYSFS_DEVICES "/%s/device", device);
+    if (!*gpu || !realpath(link, nic_path))
+        return 0;
+    TEXT_SET(link, "/sys/bus/pci/devices/%s", gpu);
+    if (!realpath(link, gpu_path))
+        return 0;
+    for (size_t i = strlen("/sys/devices/"); nic_path[i] && nic_path[i] == gpu_path[i]; i++)
+        shared += nic_path[i] == '/';
+    return shared;
+}
+
+/* Functions of one card share a system image, and the kernel names each one's socket on it. */
+static void read_connector(const struct ibv_device_attr *device, struct survey_port *port)
+{
+    char path[PATH_MAX];
+    char name[16];
+
+    TEXT_SET(path, "/sys/class/net/%s/phys_port_name", port->gids[0].interface);
+    if (device->sys_image_guid && *port->gids[0].interface &&
+        file_read_text(path, name, sizeof(name)) && *name == 'p')
+        TEXT_SET(port->connector, "%" PRIx64 "/%s", be64toh(device->sys_image_guid), name);
+}
+
+static void add_device(struct survey *survey, struct ibv_context *context, const char *gpu)
+{
+    struct ibv_device_attr device;
+    struct ibv_port_attr attributes;
+
+    if (context->device->transport_type != IBV_TRANSPORT_IB) {
+        error_set(&survey->problem, ERROR_UNAVAILABLE, "%s is neither InfiniBand nor RoCE",
+                  context->device->name);
+        return;
+    }
+    if (ibv.query_device(context, &device) != 0)
+        return;
+    for (unsigned number = 1; number <= device.phys_port_cnt; number++) {
+        struct survey_port *port =
+            verbs_query_port(context, number, &attributes)
+                ? add_port(survey, context->device->name, number, attributes.state)
+                : NULL;
+        if (!port)
+            continue;
+        port->on_ethernet = attributes.link_layer == IBV_LINK_LAYER_ETHERNET;
+        port->vendor = device.vendor_id;
+        if (!survey_port_is_usable(port))
+            continue;
+        port->mtu = verbs_mtu_bytes(attributes.active_mtu);
+        port->rate = read_rate(port);
+        port->gpu_closeness = closeness(port->device, gpu);
+        read_gids(context, attributes.gid_tbl_len, port);
+        read_connector(&device, port);
+    }
+}
+
+static void add_usable_devices(struct survey *survey, const char *gpu)
+{
+    struct ibv_device **devices = verbs_list_devices(&survey->problem);
+
+    for (struct ibv_device **each = devices; each && *each; each++) {
+        struct ibv_context *context = verbs_open_context(*each, &survey->problem);
+        if (context) {
+            add_device(survey, context, gpu);
+            ibv.close_device(context);
+        }
+    }
+    if (devices)
+        ibv.free_devices(devices);
+}
+
+static bool has_device(const struct survey *survey, unsigned port_count, const char *device)
+{
+    for (unsigned i = 0; i < port_count; i++)
+        if (strcmp(survey->ports[i].device, device) == 0)
+            return true;
+    return false;
+}
+
+/* A container often shows the host's ports in sysfs, and lacks the library or the device files. */
+static void add_hidden_ports(struct survey *survey)
+{
+    const unsigned seen = survey->port_count;
+    glob_t found;
+
+    if (glob(SYSFS_DEVICES "/*/ports/*/state", 0, NULL, &found) != 0)
+        return;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *name = found.gl_pathv[i] + strlen(SYSFS_DEVICES "/");
+        const size_t length = strcspn(name, "/");
+        char device[NIC_NAME_SIZE];
+        char state[32]; /* such as "4: ACTIVE" */
+
+        TEXT_SET(device, "%.*s", (int)length, name);
+        if (has_device(survey, seen, device) ||
+            !file_read_text(found.gl_pathv[i], state, sizeof(state)))
+            continue;
+
+        struct survey_port *port =
+            add_port(survey, device, (unsigned)strtoul(name + length + strlen("/ports/"), NULL, 10),
+                     (enum ibv_port_state)strtoul(state, NULL, 10));
+        if (port)
+            port->hidden = true;
+    }
+    globfree(&found);
+}
+
+struct odometer {
+    uint64_t bytes[2]; /* sent and received */
+    uint64_t at_ns;
+};
+
+/* The port's own counters include RDMA, which its interface's may not. Soft-RoCE has none. */
+static struct odometer read_odometer(const struct survey_port *port)
+{
+    static const char *const counters[] = {"port_xmit_data", "port_rcv_data"};
+    static const char *const statistics[] = {"tx_bytes", "rx_bytes"};
+    struct odometer reading = {0};
+    char path[PATH_MAX];
+
+    for (size_t way = 0; way < ARRAY_SIZE(counters); way++) {
+        TEXT_SET(path, SYSFS_DEVICES "/%s/ports/%u/counters/%s", port->device, port->port,
+                 counters[way]);
+        if (file_read_number(path, &reading.bytes[way])) {
+            reading.bytes[way] *= COUNTER_UNIT;
+            continue;
+        }
+        TEXT_SET(path, "/sys/class/net/%s/statistics/%s", port->gids[0].interface, statistics[way]);
+        if (!file_read_number(path, &reading.bytes[way]))
+            return (struct odometer){0};
+    }
+    reading.at_ns = clock_ns();
+    return reading;
+}
+
+static uint64_t traffic_between(struct odometer before, struct odometer after)
+{
+    uint64_t most = 0;
+
+    for (size_t way = 0; way < ARRAY_SIZE(after.bytes); way++)
+        if (after.bytes[way] > before.bytes[way])
+            most = MAX(most, after.bytes[way] - before.bytes[way]);
+    return most ? (uint64_t)((double)most / seconds_from_ns(after.at_ns - before.at_ns)) : 0;
+}
+
+static void watch_traffic(struct survey *survey)
+{
+    struct odometer before[SURVEY_MAX_PORTS] = {0};
+    bool any = false;
+
+    for (unsigned i = 0; i < survey->port_count; i++) {
+        if (survey_port_is_usable(&survey->ports[i]))
+            before[i] = read_odometer(&survey->ports[i]);
+        any |= before[i].at_ns > 0;
+    }
+    if (any)
+        clock_nap(TRAFFIC_WATCH_NS);
+    for (unsigned i = 0; i < survey->port_count; i++)
+        if (before[i].at_ns > 0)
+            survey->ports[i].traffic = traffic_between(before[i], read_odometer(&survey->ports[i]));
+}
+
+struct survey *survey_take(const struct gpu *gpu, struct error *error)
+{
+    struct survey *survey = allocate(1, sizeof(*survey), error);
+
+    if (!survey)
+        return NULL;
+    add_usable_devices(survey, gpu ? gpu->identity.pci_address : "");
+    add_hidden_ports(survey);
+    watch_traffic(survey);
+    return survey;
+}

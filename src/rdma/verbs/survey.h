@@ -1,0 +1,56 @@
+/* A machine's RDMA ports: all that is needed to choose among them. It travels as JSON. */
+#pragma once
+
+#include <net/if.h>
+
+#include "base/json.h"
+#include "gpu/device.h"
+#include "rdma/nic.h"
+#include "rdma/verbs/gid.h"
+
+#define SURVEY_MAX_PORTS 128
+#define SURVEY_MAX_GIDS 32
+
+struct survey_gid {
+    unsigned index;
+    enum gid_type type;
+    struct in6_addr address;
+    unsigned prefix_bits; /* of the 128 */
+    char interface[IF_NAMESIZE];
+};
+
+struct survey_port {
+    char device[NIC_NAME_SIZE];
+    unsigned port;
+    char state[16];
+    bool hidden; /* the kernel has it and this process cannot use it; nothing below is known */
+    bool on_ethernet;
+    unsigned mtu, vendor;
+    uint64_t rate;          /* of the link in bytes per second, or 0 if unknown */
+    uint64_t traffic;       /* just now, likewise, in the busier direction */
+    unsigned gpu_closeness; /* how many PCI bridges it shares with the GPU */
+    char connector[48];     /* equal for devices behind one cable, or empty */
+    struct survey_gid gids[SURVEY_MAX_GIDS];
+    unsigned gid_count;
+};
+
+struct survey {
+    struct error problem; /* why some or all ports cannot be used, if that is so */
+    struct survey_port ports[SURVEY_MAX_PORTS];
+    unsigned port_count;
+};
+
+/* It watches the active ports for a moment. `gpu` may be NULL. */
+struct survey *survey_take(const struct gpu *gpu, struct error *error);
+
+json_t *survey_to_json(const struct survey *survey);
+
+/* Release a survey with free(). */
+struct survey *survey_from_json(const json_t *json, struct error *error);
+
+bool survey_port_is_usable(const struct survey_port *port);
+
+static inline const char *survey_link_layer(const struct survey_port *port)
+{
+    return port->on_ethernet ? "Ethernet" : "InfiniBand";
+}
