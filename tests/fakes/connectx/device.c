@@ -13,7 +13,7 @@
 #define BROADCOM 0x14e4
 #define THOR 0x1750
 #define ROCE_GID_COUNT 4
-#define LOOPBACK_INTERFACE 1
+#define ABSENT_INTERFACE 999999 /* a real one would lend its traffic and addresses to a test */
 #define PHYSICAL_DISABLED 3
 #define PHYSICAL_LINK_UP 5
 
@@ -80,7 +80,7 @@ bool device_gid(const struct device *device, uint32_t index, struct ibv_gid_entr
     }
     if (!device->is_infiniband) {
         entry->gid_type = index % 2 ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_ROCE_V1;
-        entry->ndev_ifindex = LOOPBACK_INTERFACE;
+        entry->ndev_ifindex = ABSENT_INTERFACE;
     }
     return true;
 }

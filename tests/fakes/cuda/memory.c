@@ -1,6 +1,7 @@
 /* Allocations, pinned host memory and copies. */
 #include <pthread.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "fakes/cuda/fake.h"
 
@@ -217,3 +218,20 @@ static cuda_status copy_batch_12(uint64_t *to, uint64_t *from, size_t *sizes, si
     return copy_batch_13(to, from, sizes, count, attributes, first_copies, attribute_count, stream);
 }
 FAKE_EXPORT_SINCE(12080, cuMemcpyBatchAsync, copy_batch_12);
+
+/* The descriptor has a dma-buf's size and nothing in it; the ConnectX stand-in needs no more. */
+cuda_status cuMemGetHandleForAddressRange(void *handle, uint64_t address, size_t bytes, int type,
+                                          unsigned long long flags)
+{
+    const uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+    struct fake_allocation allocation;
+
+    FAKE_CALL_IN_CONTEXT();
+    if (type != CUDA_HANDLE_DMABUF || flags != 0 || address % page || bytes % page ||
+        !fake_find_allocation(address, &allocation) || allocation.gpu == FAKE_PINNED ||
+        address + bytes > allocation.address + round_up(allocation.bytes, page))
+        return FAKE_INVALID_VALUE;
+
+    int fd = *(int *)handle = memfd_create("dma-buf", MFD_CLOEXEC);
+    return fd >= 0 && ftruncate(fd, (off_t)bytes) == 0 ? CUDA_OK : FAKE_UNKNOWN;
+}
