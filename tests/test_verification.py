@@ -116,16 +116,16 @@ def assert_rate(spread, known):
 @every_poster
 def test_a_known_rate_is_reported(poster):
     write = poster.faulty("pace", rate=20_000)
-    measurement = write.json("-s", "4K", "-n", 3000, "--samples", 3).measurement
+    measurement = write.json("-s", 100, "-n", 3000, "--samples", 3).measurement
     assert_rate(measurement["ops_per_second"], 20_000)
-    assert_rate(measurement["bytes_per_second"], 20_000 * 4096)
+    assert_rate(measurement["bytes_per_second"], 20_000 * 100)
 
 
 @with_posters("cpu", "fake-gpu")
 def test_a_known_rate_is_summed_over_queues_in_a_timed_run(poster):
     write = poster.faulty("pace", rate=20_000)
-    measurement = write.json("-s", "4K", "-q", 3, "-D", 0.3, "--samples", 3).measurement
-    assert_rate(measurement["bytes_per_second"], 3 * 20_000 * 4096)
+    measurement = write.json("-s", 100, "-q", 3, "-D", 0.3, "--samples", 3).measurement
+    assert_rate(measurement["bytes_per_second"], 3 * 20_000 * 100)
 
 
 @tuned_posters

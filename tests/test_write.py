@@ -111,6 +111,7 @@ def test_odd_shapes_of_put_thread(poster, shape):
     check_shape(poster, shape)
 
 
+@pytest.mark.threads
 @with_posters("cpu")
 @shapes(dict(depth=1), dict(depth=33, batch=7), dict(depth=16384, batch=513),
         dict(queues=5, threads=2))
@@ -138,6 +139,7 @@ def test_all_sizes(poster):
     assert [each["id"] for each in result.measurements] == list(range(1, 24))
 
 
+@pytest.mark.threads
 @tuned_posters
 def test_latency_of_both_kinds_counts_every_message(poster):
     result = poster.write.json("--latency", "-s", "64K", "-n", 30, "--samples", 2)

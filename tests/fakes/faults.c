@@ -39,13 +39,14 @@ struct faulty_queue {
 /* The real transport is given this table in place of its own. */
 struct faulty {
     struct transport_ops ops;
-    const struct transport_ops *real;
     struct layout layout;
     uint64_t rate, delay_ns;
     struct faulty_queue queues[MAX_LANES];
 };
 
+/* A run uses one transport, so one table will do. */
 static const struct transport_ops *chosen;
+static struct transport_ops wrapped;
 
 static bool fault_is(const char *name)
 {
@@ -79,11 +80,11 @@ static void post_spoiled(struct transport *self, unsigned queue, struct request 
     request.length += fault_is("lengthen") - fault_is("shorten");
     if (fault_is("misplace")) /* so the victim must not be in a lane's last slot */
         request.remote_address += layout_stride(faulty->layout);
-    faulty->real->post(self, queue, &request, 1);
+    chosen->post(self, queue, &request, 1);
     if (fault_is("corrupt")) {
         request.remote_address += request.length / 2;
         request.length = CORRUPTED_BYTES;
-        faulty->real->post(self, queue, &request, 1);
+        chosen->post(self, queue, &request, 1);
     }
 }
 
@@ -117,20 +118,20 @@ static void faulty_post(struct transport *self, unsigned index, const struct req
     take_time(faulty, queue);
     queue->posted += count;
     if (before > 0)
-        faulty->real->post(self, index, requests, before);
+        chosen->post(self, index, requests, before);
     if (before == count)
         return;
     log_event("struck", queue->victim);
     post_spoiled(self, index, requests[before]);
     if (before + 1 < count)
-        faulty->real->post(self, index, requests + before + 1, count - before - 1);
+        chosen->post(self, index, requests + before + 1, count - before - 1);
 }
 
 static struct completions faulty_poll(struct transport *self, unsigned index)
 {
     const struct faulty *faulty = faulty_of(self);
     const struct faulty_queue *queue = &faulty->queues[index];
-    struct completions done = faulty->real->poll(self, index);
+    struct completions done = chosen->poll(self, index);
 
     if (faulty->rate) {
         uint64_t due = due_by_now(faulty, queue);
@@ -150,7 +151,7 @@ static struct completions faulty_poll(struct transport *self, unsigned index)
 static bool faulty_register(struct transport *self, const struct buffer *buffer,
                             struct region *region, struct error *error)
 {
-    if (!faulty_of(self)->real->register_memory(self, buffer, region, error))
+    if (!chosen->register_memory(self, buffer, region, error))
         return false;
     log_event("secret", region->address);
     log_event("secret", region->local_key);
@@ -162,7 +163,7 @@ static void faulty_close(struct transport *self)
 {
     struct faulty *faulty = faulty_of(self);
 
-    faulty->real->close(self);
+    chosen->close(self);
     free(faulty);
 }
 
@@ -176,12 +177,7 @@ static struct transport *faulty_open(const struct transport_config *config, stru
         free(faulty);
         return NULL;
     }
-    faulty->real = transport->ops;
-    faulty->ops = *transport->ops;
-    faulty->ops.register_memory = faulty_register;
-    faulty->ops.post = faulty_post;
-    faulty->ops.poll = faulty_poll;
-    faulty->ops.close = faulty_close;
+    faulty->ops = wrapped;
     faulty->layout = config->layout;
     faulty->rate = fault_is("pace") ? setting_number("FAULT_RATE", 0) : 0;
     faulty->delay_ns = fault_is("delay") && ends_opened >= setting_number("FAULT_END", 0)
@@ -199,17 +195,17 @@ __typeof__(transport_find) __real_transport_find, __wrap_transport_find;
 __typeof__(relay_create) __real_relay_create, __wrap_relay_create;
 __typeof__(relay_start) __real_relay_start, __wrap_relay_start;
 
-/* A run uses one transport, so one table will do. */
 const struct transport_ops *__wrap_transport_find(const char *name, struct error *error)
 {
-    static struct transport_ops wrapped;
-
     chosen = __real_transport_find(name, error);
     if (!chosen)
         return NULL;
     wrapped = *chosen;
     wrapped.open = faulty_open;
     wrapped.register_memory = faulty_register;
+    wrapped.post = faulty_post;
+    wrapped.poll = faulty_poll;
+    wrapped.close = faulty_close;
     return &wrapped;
 }
 
