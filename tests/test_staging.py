@@ -106,3 +106,11 @@ def test_an_earlier_lap_cannot_hide_a_byte_lost_in_staging(gpupath, fake_cuda, o
         operation, *staged(*places), "--post", "cpu", "-s", 65535, "-t", 64, "-n", 300,
         "--verify", "all", status=FAULT)
     result.expect(FAULT, "wrong bytes", "byte 65534", "never written")
+
+
+@pytest.mark.parametrize("operation, arguments", [("write", ("-b", "-q", 2)), ("read", ())])
+def test_a_server_stages_its_own_gpu(on_gpu, serve, operation, arguments):
+    server = serve(program=on_gpu)
+    result = server.client.json(operation, *server.address, *staged("gpu", "gpu"), *arguments,
+                                "-D", 0.3)
+    assert_staged(result, "gpu", "gpu", "final-state")

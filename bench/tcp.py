@@ -1,0 +1,106 @@
+#!/usr/bin/env python3
+"""The tcp transport beside iperf3, each through its own server on loopback."""
+
+import contextlib
+import json
+import os
+import re
+import secrets
+import socket
+import subprocess
+import sys
+import time
+from typing import Iterator
+
+from harness import Targets, alternate, argument_parser, output_of, print_runs, record_of
+
+HOST = "127.0.0.1"
+
+
+@contextlib.contextmanager
+def server(command: list[str], ready: str) -> Iterator[str]:
+    """Yields the port, which is the first group of `ready`, once the server has printed it."""
+    try:
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                                   text=True)
+    except OSError as error:
+        sys.exit(f"{command[0]}: {error}")
+    with process:
+        try:
+            printed = ""
+            for line in process.stdout or ():
+                printed += line
+                if found := re.search(ready, line):
+                    yield found[1]
+                    return
+            sys.exit(f"{' '.join(command)} did not start:\n{printed}")
+        finally:
+            process.terminate()
+
+
+def free_port() -> str:
+    with socket.create_server((HOST, 0)) as listener:
+        return str(listener.getsockname()[1])
+
+
+def iperf3_rate(iperf3: str, streams: int, seconds: int) -> float:
+    command = [iperf3, "--server", "--one-off", "--forceflush", "--bind", HOST, "-p", free_port()]
+    with server(command, r"listening on (\d+)") as port:
+        output = output_of([iperf3, "--client", HOST, "-p", port, "--parallel", str(streams),
+                            "--time", str(seconds), "--json"])
+    return float(json.loads(output)["end"]["sum_received"]["bits_per_second"]) / 8
+
+
+def gpupath_rate(gpupath: str, streams: int, seconds: int) -> float:
+    """One sample of the whole time, as iperf3 gives its mean."""
+    with server([gpupath, "serve", "--bind", HOST, "-p", "0"], r"listening on \S+:(\d+)") as port:
+        record = record_of(gpupath, "write", HOST, "-p", port, "--via", "tcp", "--post", "cpu",
+                           "--mem", "host", "-q", str(streams), "-D", str(seconds),
+                           "--samples", "1")
+    measurement = record["measurements"][0]
+    if measurement["verified"] != "final-state":
+        sys.exit(f"the bytes were not verified: {measurement}")
+    return float(measurement["bytes_per_second"]["median"])
+
+
+def busy_seconds_of_others() -> float:
+    """The processor time that all but this script and its children have used."""
+    with open("/proc/stat", encoding="ascii") as stat:
+        user, nice, system, _, _, irq, softirq, steal = map(int, stat.readline().split()[1:9])
+    busy = (user + nice + system + irq + softirq + steal) / os.sysconf("SC_CLK_TCK")
+    return busy - sum(os.times()[:4])
+
+
+def compare(gpupath: str, iperf3: str, streams: int, seconds: int, rounds: int,
+            targets: Targets) -> None:
+    began, busy = time.monotonic(), busy_seconds_of_others()
+    results = alternate({
+        f"gpupath -q {streams}": lambda: gpupath_rate(gpupath, streams, seconds),
+        f"iperf3 -P {streams}": lambda: iperf3_rate(iperf3, streams, seconds),
+    }, rounds)
+    load = (busy_seconds_of_others() - busy) / (time.monotonic() - began)
+    print_runs(results, "GB/s", 1e9)
+    print(f"other work kept {max(load, 0):.2f} of {os.cpu_count()} processors busy")
+    ours, theirs = results.values()
+    share = ours.median / theirs.median
+    targets.check(f"at least iperf3's rate, {streams} at a time", f"{share:.2f}x", share >= 1)
+
+
+def main() -> int:
+    parser = argument_parser(__doc__)
+    parser.add_argument("--iperf3", default="iperf3", metavar="PATH",
+                        help="a copy from elsewhere needs its libraries on LD_LIBRARY_PATH")
+    parser.add_argument("--streams", type=int, nargs="+", default=[1, 2, 4], metavar="N")
+    parser.add_argument("--seconds", type=int, default=2, help="of each run")
+    options = parser.parse_args()
+    os.environ["GPUPATH_KEY"] = secrets.token_hex(32)
+    print(output_of([options.iperf3, "--version"]).splitlines()[0])
+
+    targets = Targets()
+    for streams in options.streams:
+        compare(options.gpupath, options.iperf3, streams, options.seconds, options.rounds, targets)
+    return targets.exit_status()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
