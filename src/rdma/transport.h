@@ -5,7 +5,8 @@
  *  - A completion means that the bytes are placed at the destination.
  *  - Completions are ordered within a queue, and after a failure nothing more completes on it.
  *  - Requests are never merged or skipped.
- *  - post and poll do not wait for the peer, allocate or lock.
+ *  - post and poll do not allocate or lock, and do not wait for the peer, though a poll that finds
+ *    nothing may give up the processor for a moment.
  *
  * One thread at a time posts to and polls a queue, while another may call progress for it.
  */
@@ -32,7 +33,7 @@ struct transport_config {
     unsigned batch; /* the most requests that one post usually brings */
     enum memory_kind memory, peer_memory;
     bool is_far; /* the far end is opened second and connected second; it accepts connections */
-    bool progress_never_waits; /* the thread that calls it has other work */
+    bool never_sleeps; /* the threads that poll it and make its progress have other work */
     struct stream_source *streams;
     struct nic_port nic; /* for a transport that uses_nics */
     struct nic_settings nic_settings;

@@ -96,7 +96,7 @@ static void open_side(struct side *side, const struct transport_ops *via, enum m
         .memory = memory,
         .peer_memory = peer_memory,
         .is_far = side == &far,
-        .progress_never_waits = true,
+        .never_sleeps = true,
         .streams = side == &far ? &streams.far : &streams.near,
     };
     struct error error;

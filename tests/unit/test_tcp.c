@@ -53,7 +53,7 @@ static void open_rig(struct transport_config config)
 static void open_responder(enum operation operation, bool ordered)
 {
     open_rig((struct transport_config){
-        .operation = operation, .answers = true, .ordered = ordered, .progress_never_waits = true});
+        .operation = operation, .answers = true, .ordered = ordered, .never_sleeps = true});
 }
 
 static void close_rig(void)

@@ -231,7 +231,7 @@ static bool verbs_progress(struct transport *self, unsigned queue)
 
     if (receiver_refill(&verbs->receivers[queue]))
         return true;
-    if (verbs->endpoint.config.depth <= 2 && !verbs->endpoint.config.progress_never_waits)
+    if (verbs->endpoint.config.depth <= 2 && !verbs->endpoint.config.never_sleeps)
         clock_nap(LATENCY_REFILL_NS);
     return false;
 }

@@ -36,7 +36,7 @@ static bool open_transport(struct notices *self, const struct transport_ops *via
                            struct transport_config config, struct error *error)
 {
     config.operation = OPERATION_WRITE;
-    config.posts = config.answers = config.ordered = config.progress_never_waits = true;
+    config.posts = config.answers = config.ordered = config.never_sleeps = true;
     config.layout = (struct layout){sizeof(struct notice), NOTICE_SLOTS};
     config.depth = NOTICE_SLOTS;
     config.batch = 1;

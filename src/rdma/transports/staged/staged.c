@@ -178,7 +178,7 @@ static bool open_on_bounce(struct staged *self, const struct transport_ops *via,
     stage->on_gpu = buffer;
     stage->bounce = bounce;
     config.memory = MEMORY_HOST;
-    config.progress_never_waits = true;
+    config.never_sleeps = true;
     return (stage->inner = open_bare(via, &config, bounce, &stage->region, error));
 }
 
@@ -236,7 +236,7 @@ struct transport *staged_open(const struct transport_ops *via,
         .post = staged_post,
         .poll = staged_poll,
         .failure = staged_failure,
-        .progress = self->answering || via->progress ? staged_progress : NULL,
+        .progress = self->answering || self->stage.inner->ops->progress ? staged_progress : NULL,
         .abort = staged_abort,
         .close = staged_close,
     };

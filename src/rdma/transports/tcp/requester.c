@@ -3,10 +3,13 @@
 #include <errno.h>
 #include <poll.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 
 /* A frame completes as a whole, so on a slow link a longer one would look like a stall. */
 #define FRAME_BYTES (512 * KIB)
+
+#define SLEEP_NS (200 * NS_PER_US)
 
 static const struct {
     enum syndrome syndrome;
@@ -20,6 +23,14 @@ static const struct {
     [REFUSAL_ALIGNMENT] = {SYNDROME_REMOTE_INVALID, "the atomic's address is not aligned"},
 };
 
+/* Not if waking would count as latency, nor if the thread may have other queues or copies to see
+ * to. */
+static bool may_sleep(const struct transport_config *config)
+{
+    return config->depth > 1 && !config->ordered && config->queues == 1 && !config->never_sleeps &&
+           config->peer_memory == MEMORY_HOST;
+}
+
 struct requester *requester_create(const struct transport_config *config, struct error *error)
 {
     uint64_t capacity = round_up_to_power_of_two(config->depth);
@@ -29,6 +40,7 @@ struct requester *requester_create(const struct transport_config *config, struct
         return NULL;
     self->stream.socket = -1;
     self->frame_requests = config->ordered ? 1 : WIRE_MAX_REQUESTS;
+    self->sleep_ns = may_sleep(config) ? SLEEP_NS : 0;
     self->mask = capacity - 1;
     return self;
 }
@@ -158,7 +170,9 @@ static void take_replies(struct requester *self)
 
 struct completions requester_poll(struct requester *self)
 {
-    if (self->done.syndrome)
+    const short events = self->sent < self->posted ? POLLIN | POLLOUT : POLLIN;
+
+    if (self->done.syndrome || !stream_is_worth_trying(&self->stream, events, self->sleep_ns))
         return self->done;
     /* Replies that came before a connection failed still count, and may say why it did. */
     if (stream_receive(&self->stream))

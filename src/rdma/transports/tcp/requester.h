@@ -7,6 +7,7 @@
 struct requester {
     struct stream stream;
     unsigned frame_requests; /* the most in a frame */
+    uint64_t sleep_ns;       /* the longest, in a poll that finds nothing */
 
     /* Each count of requests trails the one before it. */
     uint64_t posted, framed, sent, replied;

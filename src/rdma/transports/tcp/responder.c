@@ -4,8 +4,6 @@
 
 #include "base/clock.h"
 
-/* Waking a sleeper costs both ends more than a short spin does. */
-#define SPIN_NS (200 * NS_PER_US)
 #define SLEEP_NS (5 * NS_PER_MS)
 
 struct responder *responder_create(const struct transport_config *config, struct error *error)
@@ -18,7 +16,7 @@ struct responder *responder_create(const struct transport_config *config, struct
     self->operation = config->operation;
     self->layout = config->layout;
     self->ordered = config->ordered;
-    self->never_waits = config->progress_never_waits;
+    self->sleep_ns = config->never_sleeps ? 0 : SLEEP_NS;
     self->reply.mark = WIRE_REPLY_MARK;
     return self;
 }
@@ -171,27 +169,13 @@ static bool is_finished(const struct responder *self)
     return self->stream.failure || (has_refused(self) && stream_is_flushed(&self->stream));
 }
 
-static void idle(struct responder *self)
-{
-    const uint64_t now = clock_ns();
-
-    if (!self->idle_since_ns)
-        self->idle_since_ns = now;
-    if (is_finished(self))
-        clock_nap(SLEEP_NS);
-    else if (now - self->idle_since_ns < SPIN_NS)
-        sched_yield();
-    else
-        stream_wait(&self->stream, stream_is_flushed(&self->stream) ? POLLIN : POLLOUT, SLEEP_NS);
-}
-
 bool responder_progress(struct responder *self)
 {
-    if (!is_finished(self) && work(self)) {
-        self->idle_since_ns = 0;
-        return true;
-    }
-    if (!self->never_waits)
-        idle(self);
+    const short events = stream_is_flushed(&self->stream) ? POLLIN : POLLOUT;
+
+    if (!is_finished(self))
+        return stream_is_worth_trying(&self->stream, events, self->sleep_ns) && work(self);
+    if (self->sleep_ns)
+        clock_nap(self->sleep_ns);
     return false;
 }

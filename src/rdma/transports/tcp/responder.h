@@ -8,13 +8,13 @@ struct responder {
     struct stream stream;
     enum operation operation;
     struct layout layout;
-    bool ordered, never_waits;
+    bool ordered;
+    uint64_t sleep_ns;   /* the longest, for want of work */
     struct region slots; /* all that the peer may touch */
 
     struct wire_reply reply; /* to the latest frame */
     bool owes_reply;         /* once that frame's payloads are placed */
     uint8_t *last_byte;      /* of an ordered message, while it is still to be placed */
-    uint64_t idle_since_ns;  /* or 0 */
 };
 
 /* Release it with free(). Its slots and socket are still to be set. */

@@ -6,6 +6,9 @@
 
 #include "base/clock.h"
 
+/* Waking a sleeper costs both ends more than a short spin does. */
+#define SPIN_NS (100 * NS_PER_US)
+
 #define MOST_COPIED(requests)                                                                      \
     (sizeof(struct wire_reply) + (requests) * (sizeof(struct wire_request) + STREAM_COPIED_BYTES))
 
@@ -46,6 +49,7 @@ static bool moved(struct stream *stream, ssize_t result)
         stream->failure = STREAM_CLOSED;
     if (!stream->failure && result < 0 && errno != EAGAIN && errno != EINTR)
         stream->failure = errno;
+    stream->lively |= result > 0;
     return result > 0;
 }
 
@@ -121,10 +125,22 @@ bool stream_receive(struct stream *stream)
     return true;
 }
 
-bool stream_wait(const struct stream *stream, short events, uint64_t patience_ns)
+/* Unlike a receive that finds nothing, poll leaves the socket's lock to the arriving packets. */
+bool stream_is_worth_trying(struct stream *stream, short events, uint64_t sleep_ns)
 {
-    struct pollfd watched = {.fd = stream->socket, .events = events};
-    const struct timespec patience = timespec_from_ns(patience_ns);
+    const uint64_t now = clock_ns();
 
-    return ppoll(&watched, 1, &patience, NULL) > 0;
+    if (stream->lively) {
+        stream->lively = false;
+        stream->lively_ns = now;
+        return true;
+    }
+
+    const bool spins = sleep_ns == 0 || now - stream->lively_ns < SPIN_NS;
+    const struct timespec patience = timespec_from_ns(spins ? 0 : sleep_ns);
+    if (ppoll(&(struct pollfd){.fd = stream->socket, .events = events}, 1, &patience, NULL) > 0)
+        return true;
+    if (spins)
+        sched_yield(); /* the awaited thread may need this processor */
+    return false;
 }

@@ -23,7 +23,9 @@ struct spans {
 
 struct stream {
     int socket;
-    int failure; /* the first: an errno, or STREAM_CLOSED */
+    int failure;        /* the first: an errno, or STREAM_CLOSED */
+    bool lively;        /* it has moved bytes since it was last asked whether it is worth trying */
+    uint64_t lively_ns; /* when it last had */
     struct spans unsent, awaited;
     size_t outbox_end, inbox_first, inbox_end;
     uint8_t outbox[STREAM_OUTBOX_BYTES], inbox[STREAM_INBOX_BYTES];
@@ -68,5 +70,8 @@ static inline void stream_skip(struct stream *stream, size_t size)
 /* Takes what the socket has. Returns whether anything came. */
 bool stream_receive(struct stream *stream);
 
-/* Waits for any of poll's events, or for the stream to fail. Returns false if time ran out. */
-bool stream_wait(const struct stream *stream, short events, uint64_t patience_ns);
+/*
+ * Whether to try the socket now. If the last try moved nothing, this first looks for any of poll's
+ * events, and once the stream has been idle for a while sleeps up to `sleep_ns` for one.
+ */
+bool stream_is_worth_trying(struct stream *stream, short events, uint64_t sleep_ns);
