@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/interrupt.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -104,8 +105,13 @@ static void *map_advised(size_t bytes, int advice, struct error *error)
         return NULL;
     }
     madvise(memory, length, advice);
-    for (size_t offset = 0; offset < length; offset += (size_t)getpagesize())
+    for (size_t offset = 0; offset < length; offset += (size_t)getpagesize()) {
+        if (!interrupt_check_overdue(error)) {
+            munmap(memory, length);
+            return NULL;
+        }
         ((volatile char *)memory)[offset] = 0;
+    }
     return memory;
 }
 

@@ -11,7 +11,6 @@
 #include "peer/frame.h"
 #include "peer/protocol.h"
 
-#define INTERRUPT_GRACE_NS (500 * NS_PER_MS)
 #define LONGEST_NAP_NS (20 * NS_PER_MS)
 
 /* So that a peer that sends without end cannot keep us from our deadlines. */
@@ -23,7 +22,7 @@ struct channel {
     pthread_mutex_t lock; /* over `tls`, for the whole of a frame that is being sent */
     struct crew pulses;
     struct frame_reader reader;
-    uint64_t patience_ns, heard_ns, interrupted_ns;
+    uint64_t patience_ns, heard_ns;
     struct error send_failure, receive_failure; /* apart, as a peer's last words may be unread */
 };
 
@@ -93,13 +92,11 @@ bool channel_start_pulses(struct channel *channel, struct error *error)
 }
 
 /* `now` is from before the last attempt, so that our own suspension is not laid on the peer. */
-static bool may_wait(struct channel *channel, uint64_t since_ns, uint64_t now, const char *doing,
-                     struct error *error)
+static bool may_wait(const struct channel *channel, uint64_t since_ns, uint64_t now,
+                     const char *doing, struct error *error)
 {
-    if (interrupt_raised() && !channel->interrupted_ns)
-        channel->interrupted_ns = now;
-    if (channel->interrupted_ns && now > channel->interrupted_ns + INTERRUPT_GRACE_NS)
-        return interrupt_check(error);
+    if (!interrupt_check_overdue(error))
+        return false;
     if (now <= since_ns + channel->patience_ns)
         return true;
     error_set(error, ERROR_TIMEOUT, "timed out: it %s for %s", doing,

@@ -1,6 +1,6 @@
 /*
  * Messages to and from a peer that has proved the key. One thread uses a channel, and its first
- * failure is final. After Ctrl-C it works for half a second more, so that results can be fetched.
+ * failure is final. After Ctrl-C it works for a moment more, so that results can be fetched.
  */
 #pragma once
 

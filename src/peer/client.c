@@ -61,12 +61,15 @@ bool client_poll(struct client *client, struct error *error)
 
     if (client->loss.kind == ERROR_NONE && take_in(client, 0, &reply, &client->loss) && reply)
         error_set(&client->loss, ERROR_UNAVAILABLE, "it replied to no request");
+    if (client->loss.kind == ERROR_NONE && clock_ns() > client->overdue_ns)
+        error_set(&client->loss, ERROR_TIMEOUT,
+                  "timed out: it is alive, but past its own time limit");
     return check_present(client, error);
 }
 
 static json_t *await_reply(struct client *client, uint64_t patience_ns, struct error *error)
 {
-    const uint64_t deadline_ns = clock_ns() + patience_ns;
+    const uint64_t deadline_ns = MIN(clock_ns() + patience_ns, client->overdue_ns);
     json_auto_t *reply = NULL;
 
     while (client->loss.kind == ERROR_NONE && !reply)
@@ -216,20 +219,29 @@ static bool check_version(const struct client *client, const json_t *greeting, s
     return fail_with_fix(error, "run the same release of gpupath at both ends");
 }
 
+static bool take_greeting(struct client *client, struct error *error)
+{
+    json_auto_t *greeting = await_reply(client, client->patience_ns, error);
+    const json_t *limits = json_object_get(greeting, "limits");
+    double seconds = json_number_value(json_object_get(limits, "seconds"));
+
+    client->overdue_ns = clock_ns() + client->patience_ns +
+                         ns_from_seconds(CLAMP(seconds, 0, LONGEST_VISIT_SECONDS));
+    return greeting && check_version(client, greeting, error);
+}
+
 bool client_open(struct client *client, const struct peer_choices *peer, uint64_t patience_ns,
                  struct error *error)
 {
     *client = (struct client){
         .streams.open = open_stream,
+        .overdue_ns = NO_DEADLINE,
         .patience_ns = MAX(patience_ns, LEAST_GREETING_PATIENCE_NS),
     };
     TEXT_SET(client->name, "the server at %s, port %u", peer->host, peer_port(peer));
     if (!connect_securely(client, peer, error))
         return false;
-
-    json_auto_t *greeting = await_reply(client, client->patience_ns, error);
-    if (greeting && check_version(client, greeting, error) &&
-        channel_start_pulses(client->channel, error))
+    if (take_greeting(client, error) && channel_start_pulses(client->channel, error))
         return true;
     client->loss = *error;
     return false;

@@ -10,8 +10,9 @@ struct client {
     struct stream_source streams;
     char name[320]; /* "the server at HOST, port N" */
     uint64_t patience_ns;
-    json_t *finished;  /* the notice that ends long work, until it is taken */
-    struct error loss; /* why the server is gone, once it is */
+    uint64_t overdue_ns; /* by then the server has dropped us, if it keeps to its own limit */
+    json_t *finished;    /* the notice that ends long work, until it is taken */
+    struct error loss;   /* why the server is gone, once it is */
 };
 
 /* Proves the key and finds that the versions agree. Close the client even if this fails. */

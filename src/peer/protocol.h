@@ -13,6 +13,8 @@
 #define PULSE_INTERVAL_NS (100 * NS_PER_MS)
 #define LEAST_PATIENCE_NS (5 * PULSE_INTERVAL_NS)
 
+#define LONGEST_VISIT_SECONDS 1e8
+
 /* Where a server is, or listens. */
 struct peer_choices {
     const char *host;     /* or NULL */

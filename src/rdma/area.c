@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/host_memory.h"
+#include "base/interrupt.h"
 #include "base/pattern.h"
 
 #define WORD sizeof(uint64_t)
@@ -35,6 +36,12 @@ static bool store_image(const struct area *area, struct error *error)
            buffer_write(area->buffer, area->offset, area->mirror, area_bytes(area), error);
 }
 
+/* Gigabytes take seconds, so Ctrl-C is looked at now and then. */
+static bool may_go_on(uint64_t word, struct error *error)
+{
+    return (word + 1) % (16 * MIB / WORD) != 0 || interrupt_check_overdue(error);
+}
+
 bool area_prepare(struct area *area, struct error *error)
 {
     if (area->buffer->kind == MEMORY_GPU) {
@@ -46,8 +53,11 @@ bool area_prepare(struct area *area, struct error *error)
     uint64_t *image = image_of(area);
     uint64_t flip = area->content == AREA_SOURCE || area->content == AREA_COUNTERS ? 0 : UINT64_MAX;
     uint64_t words = area_bytes(area) / WORD;
-    for (uint64_t word = 0; word < words; word++)
+    for (uint64_t word = 0; word < words; word++) {
+        if (!may_go_on(word, error))
+            return false;
         image[word] = area->content == AREA_BLANK ? 0 : pattern_word(area->seed, word) ^ flip;
+    }
     for (uint64_t at = 0; area->tagged && at < area_bytes(area); at += layout_stride(area->layout))
         ((uint8_t *)image)[at + area->layout.size - 1] = 0;
 
@@ -114,6 +124,8 @@ static bool check_and_poison(const struct area *area, const struct slot *slot, s
         uint64_t differing = (slot->words[word] ^ expected) & ~kept;
         if (differing)
             return wrong_bytes(area, slot, word, expected, differing, error);
+        if (!may_go_on(slot->first_word + word, error))
+            return false;
         slot->words[word] = (poison & ~kept) | (slot->words[word] & kept);
     }
     return true;
