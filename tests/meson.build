@@ -17,8 +17,10 @@ executable(
   link_args: ['-Wl,--wrap=transport_find,--wrap=relay_create,--wrap=relay_start'],
 )
 
-executable('fuzz_messages', 'fuzz/messages.c', 'fuzz/mutate.c',
-           dependencies: core, include_directories: test_includes)
+foreach name : ['messages', 'perftest']
+  executable('fuzz_' + name, 'fuzz' / name + '.c', 'fuzz/mutate.c',
+             dependencies: core, include_directories: test_includes)
+endforeach
 
 # Each is unit/test_NAME.c, which test_units.py runs in an empty folder.
 units = [

@@ -207,17 +207,23 @@ static bool add_other_half(struct chooser *self, struct error *error)
     return !self->halted;
 }
 
+static struct nic_name near_name_for_rail(const struct nic_choices *nic, unsigned rail)
+{
+    struct nic_name name = name_for_rail(&nic->devices, rail);
+
+    if (nic->port != NIC_NOT_CHOSEN)
+        name.port = nic->port;
+    return name;
+}
+
 static bool add_rails(struct chooser *self, struct error *error)
 {
     const struct nic_choices *nic = &self->choices->nic;
 
-    for (unsigned rail = 0; rail < MAX(nic_rails_chosen(nic), 1); rail++) {
-        struct nic_name near = name_for_rail(&nic->devices, rail);
-        if (nic->port != NIC_NOT_CHOSEN)
-            near.port = nic->port;
-        if (!add_rail(self, near, name_for_rail(&nic->peer_devices, rail), error))
+    for (unsigned rail = 0; rail < MAX(nic_rails_chosen(nic), 1); rail++)
+        if (!add_rail(self, near_name_for_rail(nic, rail), name_for_rail(&nic->peer_devices, rail),
+                      error))
             return false;
-    }
     return nic_rails_chosen(nic) > 0 || self->choices->latency || add_other_half(self, error);
 }
 
@@ -229,7 +235,7 @@ static bool take_surveys(struct chooser *self, struct record *record, struct err
     if (!self->near)
         return false;
     nic_add_facts(&record->facts, machine_name(), self->near);
-    if (site->embedded)
+    if (!site || site->embedded)
         return true;
     self->far = site->ops->survey(site, error);
     if (self->far)
@@ -292,6 +298,52 @@ bool route_choose_nics(const struct rdma_choices *choices, struct route *route,
 
     if (chooser.far != chooser.near)
         free(chooser.far);
+    free(chooser.near);
+    return ok;
+}
+
+static bool is_on_subnet_of(const struct survey_gid *gid, const struct sockaddr *peer)
+{
+    struct in6_addr address;
+
+    return gid && gid_from_socket(peer, &address) &&
+           gids_share_prefix(&gid->address, &address, gid->prefix_bits);
+}
+
+/* Ports are ranked as for a loopback. Among the fastest, one on the peer's subnet goes first. */
+static bool choose_alone(struct chooser *self, const struct sockaddr *peer, struct error *error)
+{
+    const struct nic_choices *nic = &self->choices->nic;
+    const struct pairing pairing = {
+        .near = self->near,
+        .far = self->near,
+        .far_machine = machine_name(),
+        .near_name = near_name_for_rail(nic, 0),
+        .gid_index = nic->gid_index,
+        .mtu = nic->mtu,
+    };
+    struct nic_pair candidates[MAX_CANDIDATES];
+    const unsigned count = pairing_rank(&pairing, candidates, error);
+
+    if (count == 0)
+        return false;
+    self->rails[0] = candidates[0];
+    for (unsigned i = count; i-- > 0;)
+        if (candidates[i].near->rate == candidates[0].near->rate &&
+            is_on_subnet_of(candidates[i].near_gid, peer))
+            self->rails[0] = candidates[i];
+    assign(self->route, self->rails, 1);
+    return check_idle(self, self->rails[0].near, machine_name(), error);
+}
+
+bool route_choose_nic_alone(const struct rdma_choices *choices, struct route *route,
+                            const struct sockaddr *peer, struct record *record, struct error *error)
+{
+    struct chooser chooser = {.choices = choices, .route = route};
+    bool ok = take_surveys(&chooser, record, error) &&
+              nic_choices_settle(&choices->nic, &route->nic_settings, error) &&
+              choose_alone(&chooser, peer, error) && settle_inline(&chooser, error);
+
     free(chooser.near);
     return ok;
 }

@@ -9,3 +9,8 @@
  */
 bool route_choose_nics(const struct rdma_choices *choices, struct route *route,
                        struct record *record, struct error *error);
+
+/* For a route without a site: one port of ours, and no probe. `peer` hints at the subnet. */
+bool route_choose_nic_alone(const struct rdma_choices *choices, struct route *route,
+                            const struct sockaddr *peer, struct record *record,
+                            struct error *error);

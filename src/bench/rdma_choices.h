@@ -18,6 +18,8 @@ struct rdma_choices {
     double bytes_per_second; /* a cap on each way, or 0 */
 
     struct peer_choices peer;
+    bool perftest;                    /* the peer is ib_write_bw or ib_write_lat */
+    bool in_gigabits;                 /* which shows our figure under a heading of Gb/s */
     const char *via, *gpu, *peer_gpu; /* NULL if not chosen */
     struct nic_choices nic;
 

@@ -114,8 +114,8 @@ static const char *first_transport(const struct rdma_choices *choices)
     return choices->peer.host || nic_chosen_option(&choices->nic) ? "verbs" : "local";
 }
 
-bool route_open(const struct rdma_choices *choices, struct route *route, struct record *record,
-                struct error *error)
+bool route_open_here(const struct rdma_choices *choices, struct route *route, struct record *record,
+                     struct error *error)
 {
     *route = route_asked_for(choices);
     route->via = transport_find(first_transport(choices), error);
@@ -126,7 +126,13 @@ bool route_open(const struct rdma_choices *choices, struct route *route, struct 
         describe_gpu(&record->facts, &route->gpu->identity);
     if (route->gpu && choices->operation == OPERATION_SEND && choices->poster == NOT_CHOSEN)
         json_array_append_new(route->notes, json_text("The CPU posts: " NO_KERNEL_SENDS "."));
-    if (!load_kernels(choices, route, error))
+    return load_kernels(choices, route, error);
+}
+
+bool route_open(const struct rdma_choices *choices, struct route *route, struct record *record,
+                struct error *error)
+{
+    if (!route_open_here(choices, route, record, error))
         return false;
     route->site = open_site(choices, route, record, error);
     return route->site && settle_far_end(choices, route, error) &&

@@ -23,6 +23,10 @@ bool route_open(const struct rdma_choices *choices, struct route *route, struct 
                 struct error *error);
 void route_close(struct route *route);
 
+/* The same without a site or NICs, for a far end that is not gpupath. */
+bool route_open_here(const struct rdma_choices *choices, struct route *route, struct record *record,
+                     struct error *error);
+
 /* Notes that a better default could not be had, and why. */
 void route_pass_over(struct route *route, const char *consequence, const struct error *why);
 

@@ -174,7 +174,7 @@ bool sampler_run(const struct sampling *sampling, const struct workload *workloa
     progress->update(progress->self, measurement, 0);
 
     bool ok = (!times_each || histogram_create(&latencies, error)) &&
-              warm_up(&schedule, workload, error) &&
+              (workload->is_unrepeatable || warm_up(&schedule, workload, error)) &&
               take_samples(&schedule, workload, progress, measurement,
                            times_each ? &latencies : NULL, error);
     if (latencies.count > 0)

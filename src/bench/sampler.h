@@ -42,6 +42,9 @@ struct workload {
 
     /* Optional: work that is steady from its first moment can do with shorter samples. */
     double sample_seconds;
+
+    /* A peer counts every run, so there can be no warm-up. */
+    bool is_unrepeatable;
 };
 
 /* Told when a measurement begins and after each of its samples. */

@@ -18,7 +18,7 @@ static void log_session(const struct session *session, const char *address, uint
     session->config->listener.log(address, outcome);
 }
 
-static bool explain_stuck(struct error *error)
+bool server_explain_stuck(struct error *error)
 {
     error_set(error, ERROR_UNAVAILABLE,
               "a thread or a kernel of the last test is stuck, so its memory cannot be freed");
@@ -42,7 +42,7 @@ bool server_run(const struct server_config *config, struct listener *listener, s
         log_session(&session, address.text, began_ns, ok ? NULL : error);
         channel_close(session.channel);
         if (session.stuck)
-            return explain_stuck(error);
+            return server_explain_stuck(error);
         if (!interrupt_check(error))
             return false;
         if (config->once)

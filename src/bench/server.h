@@ -16,3 +16,6 @@ struct server_config {
  * after one client, and succeeds if that one said goodbye.
  */
 bool server_run(const struct server_config *config, struct listener *listener, struct error *error);
+
+/* Fails, for a server that cannot go on because a test could not be closed. */
+bool server_explain_stuck(struct error *error);

@@ -11,6 +11,7 @@ sources += files(
   'rdma.c',
   'sampling_options.c',
   'serve.c',
+  'serve_perftest.c',
   'terminal.c',
 )
 

@@ -2,8 +2,8 @@
 
 #include "bench/nic_choices.h"
 
-static bool option_nics(const struct option *option, const char *argument, void *member,
-                        struct error *error)
+bool option_nics(const struct option *option, const char *argument, void *member,
+                 struct error *error)
 {
     (void)option;
     return nic_list_parse(argument, member, error);

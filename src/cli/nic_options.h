@@ -4,3 +4,5 @@
 #include "cli/option.h"
 
 extern const struct option nic_options[];
+
+option_parser option_nics; /* struct nic_list */

@@ -2,11 +2,13 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "bench/perftest_client.h"
 #include "bench/rdma_test.h"
 #include "cli/nic_options.h"
 #include "cli/output.h"
 #include "cli/peer_options.h"
 #include "cli/sampling_options.h"
+#include "cli/serve_perftest.h"
 #include "cli/terminal.h"
 #include "gpu/kernels/post.h"
 
@@ -72,6 +74,12 @@ static const struct option route_options[] = {
     {0},
 };
 
+static const struct option perftest_options[] = {
+    {0, "perftest", NULL, option_flag, AT(perftest),
+     .help = "for write: HOST runs ib_write_bw or ib_write_lat; clear text, and not verified"},
+    {0},
+};
+
 static const struct option shape_options[] = {
     {'q', "queues", "N", option_unsigned, AT(queues), .least = 1, .most = MAX_LANES,
      .help = "queues that run at once"},
@@ -88,6 +96,16 @@ static const struct option shape_options[] = {
     {0},
 };
 
+static bool run_test(const struct rdma_choices *choices, struct record *record, struct error *error)
+{
+    if (!choices->perftest)
+        return rdma_test_run(choices, &terminal_progress, record, error);
+    if (!perftest_client_check(choices, error))
+        return false;
+    perftest_warn();
+    return perftest_client_run(choices, &terminal_progress, record, error);
+}
+
 static enum exit_status run(const struct invocation *invocation)
 {
     int operation = text_index(operation_names, invocation->command->name);
@@ -98,6 +116,7 @@ static enum exit_status run(const struct invocation *invocation)
         {NULL, sampling_options, &choices.sampling},
         {"Route", route_options, &choices},
         {"With a HOST, where 'gpupath serve' runs", peer_options, &choices.peer},
+        {NULL, perftest_options, &choices},
         {"RDMA NICs (by default the two ends pair theirs)", nic_options, &choices.nic},
         {"Shape (the defaults are tuned for each route)", shape_options, &choices},
         {"Output", output_options, &output},
@@ -112,8 +131,9 @@ static enum exit_status run(const struct invocation *invocation)
     if (!output_check(&output, &error))
         return command_fail(&error);
     record_init(&record, invocation->argc, invocation->argv);
+    choices.in_gigabits = output.bits;
 
-    bool ok = rdma_test_run(&choices, &terminal_progress, &record, &error);
+    bool ok = run_test(&choices, &record, &error);
     return output_finish(&output, &record, ok ? NULL : &error);
 }
 

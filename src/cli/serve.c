@@ -3,6 +3,7 @@
 #include "bench/server.h"
 #include "cli/key.h"
 #include "cli/peer_options.h"
+#include "cli/serve_perftest.h"
 #include "cli/terminal.h"
 #include "gpu/device.h"
 
@@ -10,6 +11,7 @@ struct serve_choices {
     struct peer_choices peer;
     struct server_config server;
     double timeout_seconds;
+    struct rdma_choices test; /* for --perftest */
 };
 
 static bool option_size(const struct option *option, const char *argument, void *member,
@@ -67,13 +69,9 @@ static void announce(const struct server_config *config, const struct listener *
 
 static bool serve(struct serve_choices *choices, const struct key *key, struct error *error)
 {
-    choices->server.listener = (struct listener_config){
-        .host = choices->peer.host,
-        .port = peer_port(&choices->peer),
-        .key = key,
-        .patience_ns = ns_from_seconds(choices->timeout_seconds),
-        .log = log_peer,
-    };
+    choices->server.listener.host = choices->peer.host;
+    choices->server.listener.port = peer_port(&choices->peer);
+    choices->server.listener.key = key;
 
     struct listener *listener = listener_open(&choices->server.listener, error);
     if (!listener)
@@ -89,13 +87,16 @@ static enum exit_status run(const struct invocation *invocation)
 {
     struct serve_choices choices = {
         .peer.port = PORT_NOT_CHOSEN,
-        .server = {.most_bytes = 4 * GIB, .most_seconds = 3600},
+        .server = {.listener.log = log_peer, .most_bytes = 4 * GIB, .most_seconds = 3600},
         .timeout_seconds = 10,
+        .test = rdma_no_choices(OPERATION_WRITE),
     };
     const struct option_group groups[] = {
         {"Options", serve_options, &choices},
         {NULL, peer_options, &choices.peer},
         {"Limits", limit_options, &choices},
+        {"For perftest's clients, which send no settings before version 6.28",
+         serve_perftest_options, &choices.test},
         {0},
     };
     enum exit_status status;
@@ -104,6 +105,13 @@ static enum exit_status run(const struct invocation *invocation)
 
     if (!peer_command_parse(invocation, groups, &choices.peer, &status))
         return status;
+    if (!serve_perftest_check(&choices.test, &error))
+        return command_fail(&error);
+    choices.server.listener.patience_ns = ns_from_seconds(choices.timeout_seconds);
+    if (choices.test.perftest)
+        return serve_perftest(&choices.server, &choices.peer, &choices.test, &error)
+                   ? EXIT_CLEAN
+                   : command_fail(&error);
     if (!key_load_or_make(choices.peer.key_file, &key, &error))
         return command_fail(&error);
     key_announce(&key);
@@ -120,8 +128,8 @@ const struct command serve_command = {
         "Serves one client at a time, until Ctrl-C. The client describes each test, so no\n"
         "flags need match, and a GPU is opened only for a client that asks. Clients must\n"
         "prove the shared key, which the first run makes.\n",
-    .examples =
-        "  gpupath serve                     then, elsewhere: gpupath write THIS-HOST\n"
-        "  gpupath serve --once -p 0         one client, on any free port, which is shown\n",
+    .examples = "  gpupath serve                     then, elsewhere: gpupath write THIS-HOST\n"
+                "  gpupath serve --once -p 0         one client, on any free port, which is shown\n"
+                "  gpupath serve --perftest          then, elsewhere: ib_write_bw THIS-HOST\n",
     .run = run,
 };

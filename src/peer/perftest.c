@@ -19,15 +19,10 @@
 /* The long form of PARAMS is sent in one piece, so its tail is never far behind. */
 #define PARAMS_TAIL_PATIENCE_NS (100 * NS_PER_MS)
 
-static const char *peer_name(const struct perftest_link *link)
-{
-    return link->is_client ? "server" : "client";
-}
-
 static bool fail_at(const struct perftest_link *link, const char *step, struct error *error)
 {
     return error->kind != ERROR_INTERRUPTED &&
-           fail_within(error, "%s with the perftest %s", step, peer_name(link));
+           fail_within(error, "%s with the perftest %s", step, perftest_peer_name(link));
 }
 
 /* In one call, because perftest reads once and takes a short message for a failure. */
@@ -216,7 +211,7 @@ static bool queues_differ(const struct perftest_link *link, unsigned own, unsign
                           struct error *error)
 {
     return fail(error, ERROR_UNAVAILABLE, "the perftest %s has -q %u%s, and this end -q %u",
-                peer_name(link), peer, peer == MOST_QUEUES_COUNTED ? " or more" : "", own);
+                perftest_peer_name(link), peer, peer == MOST_QUEUES_COUNTED ? " or more" : "", own);
 }
 
 bool perftest_swap_keys(struct perftest_link *link, const struct perftest_key *own,

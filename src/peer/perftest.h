@@ -30,6 +30,11 @@ struct perftest_link {
     struct perftest_key own_first, peer_first; /* a sync repeats them */
 };
 
+static inline const char *perftest_peer_name(const struct perftest_link *link)
+{
+    return link->is_client ? "server" : "client";
+}
+
 /* Lowers *mtu to the peer's. */
 bool perftest_greet(struct perftest_link *link, unsigned *mtu, struct error *error);
 

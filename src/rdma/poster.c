@@ -201,8 +201,10 @@ bool poster_collect(struct poster *poster, struct run_result *result, struct err
             transport_abort(poster->config.lanes[lane].transport);
 
     bool finished = poster->ops->finish(poster, error);
-    if (worst >= 0)
+    if (worst >= 0) {
+        result->syndrome = poster->reports[worst].syndrome;
         return explain(poster, (unsigned)worst, error);
+    }
     if (finished)
         sum_reports(poster, result);
     return finished;

@@ -45,7 +45,8 @@ struct run_result {
     uint64_t completed[MAX_LANES]; /* by lane, in all runs so far */
     const uint64_t *latencies_ns;  /* by message, in a timed role; valid until the next run */
     uint64_t timer_step_ns;
-    struct curve curve; /* as poster_running saw it */
+    struct curve curve;     /* as poster_running saw it */
+    enum syndrome syndrome; /* of an error completion that ended it */
 };
 
 struct poster;
@@ -68,6 +69,6 @@ void poster_stop(struct poster *poster);
 
 /*
  * Call it once for each start, when the run has ended. After a failure the poster is spent,
- * and the result holds only the number of messages.
+ * and the result holds only the number of messages and the syndrome.
  */
 bool poster_collect(struct poster *poster, struct run_result *result, struct error *error);

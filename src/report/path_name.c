@@ -33,7 +33,7 @@ static void append_place(struct path_name *name, const struct record *record,
     struct subject gpu;
 
     if (with_machine && *place->machine)
-        TEXT_APPEND(name->text, "%s ", place->machine);
+        TEXT_APPEND(name->text, "%s%s", place->machine, *place->memory ? " " : "");
     TEXT_SET(gpu.machine, "%s", place->machine);
     TEXT_SET(gpu.name, "gpu/%s", place->gpu);
 

@@ -1,0 +1,229 @@
+"""--perftest on the ConnectX stand-in, against a scripted peer and against itself."""
+
+import signal
+import struct
+
+import pytest
+
+from harness import COULD_NOT_RUN, INTERRUPTED, USAGE
+from perftest_peer import (KEY_BYTES, MIB, bandwidth_test, client_of, make_key, make_params,
+                           opening, pass_on, report, server_for)
+from serving import Server
+
+WARNING = "memory keys travel in clear text"
+ONE_WAY = [KEY_BYTES] * 4 + [8] * 5 + [KEY_BYTES]
+
+
+@pytest.fixture
+def nic(gpupath, connectx):
+    return gpupath.with_env(**connectx())
+
+
+@pytest.fixture
+def serve_perftest(nic, tmp_path):
+    servers = []
+
+    def start(*arguments, program=nic):
+        servers.append(Server(program, tmp_path / f"{len(servers)}.log", "--perftest", *arguments))
+        return servers[-1]
+    yield start
+    for server in servers:
+        server.close()
+
+
+def write_to(server, *arguments, program=None, status=0):
+    return (program or server.client).json("write", *server.address, "--perftest", *arguments,
+                                           status=status)
+
+
+@pytest.mark.parametrize("version", ["6.06", "6.27", "6.28", "6.29"])
+def test_client_with_each_version(nic, serve_perftest, version):
+    with client_of(serve_perftest()) as lender, server_for(nic, "-n", 50) as (link, client):
+        lender.play(opening("6.27", mtu=b"3\0"))
+        assert link.play(opening(version, mtu=b"3\0")) == opening("6.27")
+        if version == "6.28":
+            params = make_params(messages=50)
+            assert link.swap(params)[:80] == params[:80]
+        said = pass_on(link, lender, ONE_WAY)
+        if version == "6.06":
+            link.connection.sendall(b"done\0")
+        link.connection.close()
+        result = client.finish().expect(0, WARNING)
+
+    measurement = result.measurement
+    assert measurement["verified"] == "none"
+    assert any("not verified" in note for note in measurement["notes"])
+    assert (measurement["params"]["peer_version"], measurement["params"]["mtu"]) == (version, 1024)
+    assert "memory" not in measurement["to"]
+    size, messages, _, average, millions = struct.unpack(">2Q3d", b"".join(said[4:9]))
+    assert (size, messages) == (65536, 50)
+    assert average * MIB == pytest.approx(measurement["bytes_per_second"]["median"])
+    assert millions * 1e6 == pytest.approx(measurement["ops_per_second"]["median"])
+    assert said[0][24:49] == b"00000000:0000000000000000", "a writer need not name its memory"
+
+
+def test_client_says_what_a_negotiating_server_runs(nic):
+    with server_for(nic) as (link, client):
+        link.play([*opening("6.28"), make_params(size=512, queues=3, seconds=9)])
+        client.finish().expect(COULD_NOT_RUN, "it runs 'ib_write_bw -s 512 -q 3 -D 9'",
+                               "the matching server is 'ib_write_bw -s 65536 -n 5000 -p ")
+
+
+@pytest.mark.parametrize("ours, theirs", [(1, 3), (3, 2)])
+def test_client_counts_the_servers_queues(nic, ours, theirs):
+    with server_for(nic, "-q", ours) as (link, client):
+        link.play_until_dropped(bandwidth_test("6.06", queues=theirs))
+        result = client.finish().expect(COULD_NOT_RUN, f"has -q {theirs}, and this end -q {ours}")
+    assert result.measurement["status"] == "failed"
+
+
+# What is said properly, what comes next, and the cause to be named.
+NONSENSE = [
+    ([], b"6.2", "closed the connection"),
+    ([], b"SSH-2.0-\x1b[31mOpenSSH", "not perftest's version message"),
+    ([], opening("5.60")[0], "older than 5.70"),
+    (opening("6.27")[:1], b"\x7f\xff\xff\xff", "claims a page of"),
+    (opening("6.27")[:3], b"9\0", "not perftest's MTU message"),
+    (opening("6.28"), make_params()[:100], "closed the connection"),
+    (opening("6.28"), make_params(operation=4), "an operation other than a plain write"),
+    (opening("6.27"), make_key()[:80], "closed the connection"),
+    (opening("6.27"), make_key().replace(b"83900f", b"%s%n%s"), "not perftest's queue message"),
+    (opening("6.27"), make_key(gid=False), "only this end uses a GID"),
+    (opening("6.27"), make_key(queue=0), "no valid 'qpn'"),
+]
+
+
+def test_client_names_nonsense(nic):
+    for proper, nonsense, cause in NONSENSE:
+        with server_for(nic) as (link, client):
+            link.play(proper)
+            link.blurt(nonsense)
+            result = client.finish().expect(COULD_NOT_RUN, cause)
+        assert "55ca82115000" not in result.stdout + result.stderr
+
+
+def test_client_gives_up_on_silence_and_notices_an_interrupt(nic):
+    with server_for(nic, "--timeout", 0.2) as (link, client):
+        client.finish().expect(COULD_NOT_RUN, "exchanging greetings", "timed out after 200 ms")
+    with server_for(nic, "--timeout", 100) as (link, client):
+        link.play(opening("6.27"))
+        client.signal(signal.SIGINT)
+        assert client.finish().expect(INTERRUPTED).measurement["status"] == "interrupted"
+
+
+def test_server_with_each_version(serve_perftest):
+    server = serve_perftest()
+    cases = [("6.06", "6.06", None), ("6.27", "6.27", None), ("7.00", "6.27", None),
+             ("6.28", "6.28", make_params(320, queues=2)),
+             ("6.29", "6.29", make_params(312, queues=3, seconds=2))]
+    for messages, (version, answer, params) in enumerate(cases, 100):
+        queues = params[55] if params else 1
+        with client_of(server) as link:
+            heard = link.play(bandwidth_test(version, params, queues, messages=messages))
+        assert heard[0] == opening(answer)[0]
+        assert not params or heard[4][:80] == params[:80]
+        server.wait_for_log(f"wrote {messages} messages of 64 KiB .* perftest client's own report; "
+                            "the bytes were not verified")
+    assert WARNING in server.log and "dropped" not in server.log
+
+
+def test_server_reads_a_report_in_either_unit(serve_perftest):
+    server = serve_perftest()
+    for average in 62500.0, 524.288:
+        with client_of(server) as link:
+            link.play(bandwidth_test("6.06", average=average, millions=1.0))
+    server.wait_for_log(r"(?s)(at 65.5 GB/s \(524 Gb/s\).*){2}")
+
+
+def test_server_outlives_bad_clients(serve_perftest, connectx):
+    server = serve_perftest("--timeout", 0.5, "--max-memory", "16M", "--max-duration", 2)
+    one_way = bandwidth_test("6.06")
+    refused = [
+        (one_way[:-6] + report(millions=float("nan")), "not perftest's report message"),
+        (bandwidth_test("6.06", queues=4), "has -q 4, and this end -q 1.*sends no settings"),
+        (bandwidth_test("6.29", make_params(size=17 * MIB)), "above the --max-memory of 16 MiB"),
+        (bandwidth_test("6.29", make_params(size=1 << 63)), "1 queue with .* cannot be served"),
+        (bandwidth_test("6.29", make_params(queues=257)), "257 queues with .* cannot be served"),
+        (bandwidth_test("6.29", make_params(seconds=3)), "-D 3 is above the --max-duration"),
+    ]
+
+    def assert_dropped(turn, cause):
+        server.wait_for_log(f"^(?:.*\n){{{2 + turn}}}.*dropped: .*{cause}")
+
+    for turn, (proper, nonsense, cause) in enumerate(NONSENSE):
+        with client_of(server) as link:
+            link.play(proper)
+            link.blurt(nonsense)
+            assert_dropped(turn, cause)
+    for turn, (messages, cause) in enumerate(refused, len(NONSENSE)):
+        with client_of(server) as link:
+            link.play_until_dropped(messages)
+            assert_dropped(turn, cause)
+    with client_of(server):
+        assert_dropped(turn + 1, "timed out after 500 ms")
+    assert write_to(server, "-n", 8).measurement["status"] == "ok"
+    server.close()
+    connectx.assert_clean(server.process.pid)
+
+
+def test_server_bounds_a_client_that_never_reports(serve_perftest):
+    server = serve_perftest("--once", "--timeout", 0.5, "--max-duration", 0.2)
+    with client_of(server) as link:
+        link.play(bandwidth_test("6.06")[:7])
+        assert server.process.finish().status == COULD_NOT_RUN
+    assert "keeping in step with the perftest client: timed out" in server.log
+
+
+def test_a_sweep_shares_one_connection_on_infiniband(gpupath, connectx, serve_perftest):
+    program = gpupath.with_env(**connectx(devices="mlx5_0:infiniband"))
+    server = serve_perftest("--once", "-q", 2, "-s", "1M", program=program)
+    sizes = write_to(server, "-q", 2, "-s", "8,1M,1000", "-n", 20).measurements
+    assert [(each["params"]["size"], each["params"]["slots"], each["samples"][0]["ops"])
+            for each in sizes] == [(8, 64, 40), (MIB, 1, 40), (1000, 4, 40)]
+    assert server.process.finish().status == 0
+    assert "wrote 40 messages of 1000 B" in server.log
+    connectx.assert_clean()
+
+
+def test_a_kernel_posts_and_answers(gpupath, connectx, fake_cuda, posting_kernels, serve_perftest):
+    kernel = gpupath.with_env(**connectx(fake_cuda()))
+    sweep = write_to(serve_perftest(), "-s", "8,64K", "-n", 64, program=kernel).measurements
+    assert [(each["params"]["post"], each["from"]["memory"], each["samples"][0]["ops"])
+            for each in sweep] == [("gpu", "gpu", 64)] * 2
+    answers = write_to(serve_perftest("--latency"), "--latency", "-n", 20, "--mem", "gpu",
+                       program=kernel).measurement
+    assert (answers["params"]["post"], answers["latency_seconds"]["count"]) == ("gpu", 19)
+    assert 0 < answers["latency_seconds"]["min"] <= answers["latency_seconds"]["max"] < 20
+
+
+@pytest.mark.parametrize("ours, theirs, cause", [
+    (("-s", "1M"), ("-s", "4K"), "its message size is smaller"),
+    (("--latency", "-n", 50), ("--latency", "-n", 10), "left after we wrote 10 times"),
+    (("--latency", "-s", 16, "--timeout", 0.3), ("--latency",), "ping-pong was silent"),
+    (("-b", "-n", 5), (), "not perftest's report message"),
+])
+def test_a_mismatch_shows_the_matching_server(serve_perftest, ours, theirs, cause):
+    write_to(serve_perftest(*theirs), *ours, status=COULD_NOT_RUN).expect(
+        COULD_NOT_RUN, cause, "the matching server is 'ib_write_")
+
+
+def test_fuzzing(program):
+    assert "refused" in program("tests/fuzz_perftest").run(0, 1).expect(0).stdout
+
+
+def test_refusals(gpupath):
+    client = ("127.0.0.1", "--perftest")
+    for arguments, cause in [
+        (("read", *client), "needs 'gpupath write'"),
+        (("write", "--perftest"), "needs the HOST"),
+        (("write", *client, "--verify", "all"), "cannot --verify"),
+        (("write", *client, "--via", "tcp"), "needs an RDMA NIC"),
+        (("write", *client, "--peer-mem", "gpu"), "cannot choose the peer's memory"),
+        (("write", *client, "-d", "a,b"), "uses one device"),
+        (("write", *client, "-R"), "not with -R"),
+        (("write", *client, "--latency", "-s", "2,4"), "one size or -a"),
+        (("write", *client, "-b", "-a", "-D", 1), "either -a or -D"),
+        (("serve", "--bind", "127.0.0.1", "-q", 2), "or add --perftest"),
+        (("serve", "--bind", "127.0.0.1", "--perftest", "--key-file", "k"), "uses no --key-file"),
+    ]:
+        assert WARNING not in gpupath.run(*arguments).expect(USAGE, cause).stderr

@@ -1,0 +1,120 @@
+"""--perftest against Debian's ib_write_bw and ib_write_lat, over Soft-RoCE."""
+
+import itertools
+import re
+
+import pytest
+
+from harness import COULD_NOT_RUN, wait_until
+
+pytestmark = pytest.mark.guest
+
+MIB = 1 << 20
+ALL_SIZES = [2 << power for power in range(23)]
+PORTS = itertools.count(18600)
+
+
+def stock(guest, latency, device, port, *arguments):
+    program = guest.program("ib_write_lat" if latency else "ib_write_bw")
+    return program.start("-F", "-d", device, "-x", 1, "-p", port, *arguments)
+
+
+def rows(result):
+    """The lines of figures that perftest printed."""
+    return [[float(word) for word in line.split()]
+            for line in result.stdout.splitlines() if re.match(r" \d+ +\d+ +\d", line)]
+
+
+def as_client(guest, gpupath, *arguments, theirs=None, latency=False, status=0):
+    """Returns our result, and the stock server's."""
+    port = next(PORTS)
+    listening = f"until grep -q ':{port:04X} 0*:0000 0A' /proc/net/tcp; do sleep 0.05; done"
+    with stock(guest, latency, "rxe1", port, *(arguments if theirs is None else theirs)) as server:
+        guest.shell(listening)
+        ours = gpupath.json("write", "192.0.2.2", "--perftest", "-d", "rxe0", "-p", port,
+                            *["--latency"] * latency, *arguments, status=status)
+        return ours, server.finish().expect(0) if status == 0 else None
+
+
+def as_server(guest, gpupath, *arguments, ours=None, latency=False):
+    """Returns our log, and the stock client's rows."""
+    port = next(PORTS)
+    with gpupath.start("serve", "--perftest", "--once", "-d", "rxe1", "-p", port,
+                       *["--latency"] * latency, *(arguments if ours is None else ours)) as server:
+        wait_until(lambda: "listening" in server.stderr or not server.running, "the server")
+        client = stock(guest, latency, "rxe0", port, *arguments, "192.0.2.2").finish().expect(0)
+        return server.finish().expect(0, "clear text", "not verified").stderr, rows(client)
+
+
+def sizes_of(result):
+    return [measurement["params"]["size"] for measurement in result.measurements]
+
+
+def test_client_sweeps_on_queues_and_the_server_shows_our_figure(guest, guest_gpupath):
+    ours, server = as_client(guest, guest_gpupath, "-q", 2, "-s", "2:64K", "-n", 5,
+                             theirs=("-q", 2, "-s", 100000))
+    assert sizes_of(ours) == ALL_SIZES[:16]
+    assert {each["verified"] for each in ours.measurements} == {"none"}
+    [[size, messages, _, average, _]] = rows(server)
+    assert (size, messages) == (65536, 10)
+    assert average == pytest.approx(ours.measurements[-1]["bytes_per_second"]["median"] / MIB,
+                                    abs=0.006)
+
+
+def test_client_both_ways_for_a_time(guest, guest_gpupath):
+    ours, server = as_client(guest, guest_gpupath, "-b", "-D", 1, "-s", 4096, "-t", 8,
+                             "--report_gbits")
+    [[_, _, _, their_sum, _]] = rows(server)
+    assert all(way["bytes_per_second"]["median"] > 0 for way in ours.measurement["directions"])
+    assert 1 / 3 < their_sum / (8e-9 * ours.measurement["bytes_per_second"]["median"]) < 3
+
+
+def test_client_latency_agrees_with_the_servers(guest, guest_gpupath):
+    ours, server = as_client(guest, guest_gpupath, "-n", 300, latency=True)
+    latency = ours.measurement["latency_seconds"]
+    [[size, messages, _, _, half_in_us, *_]] = rows(server)
+    assert (size, messages, latency["kind"], latency["count"]) == (2, 300, "round-trip", 299)
+    assert latency["p50"] == pytest.approx(2e-6 * half_in_us, rel=0.3)
+
+
+def test_client_latency_for_a_time(guest, guest_gpupath):
+    ours, server = as_client(guest, guest_gpupath, "-D", 1, "-s", 64, latency=True)
+    assert ours.measurement["latency_seconds"]["count"] > 0
+    assert rows(server)[0][0] == 64
+
+
+def test_client_latency_at_all_sizes(guest, guest_gpupath):
+    ours, server = as_client(guest, guest_gpupath, "-a", "-n", 5, latency=True)
+    assert sizes_of(ours) == [row[0] for row in rows(server)] == ALL_SIZES
+
+
+def test_client_names_a_mismatch(guest, guest_gpupath):
+    ours, _ = as_client(guest, guest_gpupath, theirs=("-q", 3), status=COULD_NOT_RUN)
+    ours.expect(COULD_NOT_RUN, "has -q 3, and this end -q 1", "'ib_write_bw -s 65536 -p ")
+
+
+def test_server_takes_all_sizes_without_flags(guest, guest_gpupath):
+    log, figures = as_server(guest, guest_gpupath, "-a", "-n", 5, ours=())
+    assert [row[0] for row in figures] == ALL_SIZES
+    assert "wrote 5 messages of 8 MiB" in log
+
+
+def test_server_shows_a_figure_that_came_in_gigabits(guest, guest_gpupath):
+    log, [[_, _, _, gigabits, _]] = as_server(guest, guest_gpupath, "-q", 2, "-D", 1, "-t", 4,
+                                              "--report_gbits", ours=("-q", 2))
+    shown, prefix = re.search(r"\(([\d.]+) ([kMG])b/s\)", log).groups()
+    assert float(shown) * {"k": 1e-6, "M": 1e-3, "G": 1}[prefix] == pytest.approx(gigabits,
+                                                                                  abs=0.015)
+
+
+def test_server_both_ways(guest, guest_gpupath):
+    log, [[size, _, _, both, _]] = as_server(guest, guest_gpupath, "-b", "-q", 2, "-s", 8192,
+                                             "-n", 50)
+    assert size == 8192 and both > 0
+    assert "wrote 100 messages of 8 KiB" in log
+
+
+def test_server_latency_needs_no_count(guest, guest_gpupath):
+    log, [[size, messages, *_]] = as_server(guest, guest_gpupath, "-n", 300, ours=(), latency=True)
+    assert (size, messages) == (2, 300)
+    assert "ping-pong with 2 B" in log
