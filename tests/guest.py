@@ -53,7 +53,8 @@ def image_folder():
 
 def qemu_command(image, folder):
     # Without tsc=reliable, perftest sometimes fails to calibrate its clock and prints zeros.
-    options = f"console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable shared={folder}"
+    options = ("console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable secretmem.enable=1 "
+               f"shared={folder}")
     return [
         "qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-smp", "2", "-m", "2048",
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",

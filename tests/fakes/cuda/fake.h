@@ -15,6 +15,7 @@
  *   FAIL_COPY        the copy, counted from 1, that fails on the GPU and so spoils the context
  *   HANG, CRASH      a kernel that never ends, or that faults
  *   NODES            GPU n is nearest to NUMA node n % NODES (1)
+ *   UNPINNABLE       if 1, no NIC can register GPU memory; it needs the guest's kernel
  *   AUDIT            if 1, what was never released is listed on stderr at exit
  *
  * copy.c, peer.c and timing.c list settings of their own.

@@ -1,6 +1,7 @@
 /* Allocations, pinned host memory and copies. */
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "fakes/cuda/fake.h"
@@ -77,6 +78,21 @@ cuda_status cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes)
     return CUDA_OK;
 }
 
+/* The kernel lets no driver pin secret memory, so a NIC refuses it as it would a real GPU's. */
+static void *map_gpu_memory(size_t bytes)
+{
+    if (!setting_is("FAKE_CUDA_UNPINNABLE", "1"))
+        return mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    int secret = (int)syscall(SYS_memfd_secret, 0);
+    if (secret < 0 || ftruncate(secret, (off_t)round_up(bytes, MIB)) != 0)
+        abort();
+
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, secret, 0);
+    close(secret);
+    return memory;
+}
+
 cuda_status cuMemAlloc_v2(uint64_t *address, size_t bytes)
 {
     const int gpu = fake_current_gpu();
@@ -87,7 +103,7 @@ cuda_status cuMemAlloc_v2(uint64_t *address, size_t bytes)
     if (bytes > capacity() - used_bytes[gpu])
         return CUDA_OUT_OF_MEMORY;
 
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *memory = map_gpu_memory(bytes);
     if (memory == MAP_FAILED)
         return CUDA_OUT_OF_MEMORY;
     madvise(memory, bytes, MADV_HUGEPAGE);

@@ -1,0 +1,40 @@
+"""Staging over real verbs traffic, with a fake GPU whose memory the NIC cannot register."""
+
+import pytest
+
+pytestmark = pytest.mark.guest
+
+ON_GPUS = ("-d", "rxe0", "--mem", "gpu", "--peer-mem", "gpu", "--timeout", 30)
+BRIEF = ("-s", "5000", "-t", 8, "--samples", 1)
+
+
+@pytest.fixture
+def without_gpudirect(guest_gpupath, fake_cuda):
+    return guest_gpupath.with_env(**fake_cuda(unpinnable=1))
+
+
+def assert_staged(result, verified):
+    for each in result.measurements:
+        params = each["params"]
+        assert (params["via"], each["verified"]) == ("verbs", verified)
+        assert params["registration"] == params["peer_registration"] == "staged"
+        assert sum("by dma-buf" in note and "by peermem" in note for note in each["notes"]) == 2
+
+
+@pytest.mark.parametrize("operation, arguments", [
+    ("write", ("--post", "gpu", "-q", 2)),
+    ("read", ("--post", "cpu", "-R")),
+    ("send", ("--post", "cpu")),
+], ids=["write", "read", "send"])
+def test_every_message_arrives(without_gpudirect, posting_kernels, operation, arguments):
+    result = without_gpudirect.json(operation, *ON_GPUS, *BRIEF, *arguments, "-n", 80,
+                                    "--verify", "all")
+    assert_staged(result, "all")
+
+
+def test_kernels_play_ping_pong(without_gpudirect, posting_kernels):
+    # Large messages have few slots, and the smoke transfer makes an exchange for each.
+    result = without_gpudirect.json("write", *ON_GPUS, "--post", "gpu", "--latency", "-s", "300K",
+                                    "-n", 3, "--samples", 1)
+    assert_staged(result, "final-state")
+    assert result.measurements[1]["latency_seconds"]["kind"] == "round-trip"
