@@ -55,7 +55,6 @@ static struct queue_pair_shape shape_for(const struct verbs_endpoint *self)
         .sends = config->posts ? config->depth : 1,
         .receives = is_receiver ? receives : 0,
         .inline_bytes = goes_inline(config) ? config->layout.size : 0,
-        .receives_into_gpu = is_receiver && config->memory == MEMORY_GPU,
         .remote_access = remote_access(config),
     };
 }

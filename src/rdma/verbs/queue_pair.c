@@ -28,9 +28,10 @@ static bool create_cqs(struct queue_pair *pair, const struct verbs_device *devic
 
 /*
  * The mlx5 provider has small messages delivered within their completions and copies them out with
- * the CPU, which crashes on GPU memory. It reads this switch as it makes each queue pair.
+ * the CPU. That crashes on GPU memory, and elsewhere it lets a send complete before its bytes are
+ * placed. The provider reads this switch as it makes each queue pair.
  */
-static struct ibv_qp *create_for_gpu(struct ibv_pd *pd, struct ibv_qp_init_attr *attributes)
+static struct ibv_qp *create_receiving(struct ibv_pd *pd, struct ibv_qp_init_attr *attributes)
 {
     static const char variable[] = "MLX5_SCATTER_TO_CQE";
     const char *setting = getenv(variable);
@@ -59,7 +60,7 @@ static bool create_qp(struct queue_pair *pair, const struct verbs_device *device
         .cap.max_inline_data = shape->inline_bytes,
     };
 
-    pair->qp = (shape->receives_into_gpu ? create_for_gpu : ibv.create_qp)(device->pd, &attributes);
+    pair->qp = (shape->receives > 0 ? create_receiving : ibv.create_qp)(device->pd, &attributes);
     if (pair->qp)
         return true;
     if (errno != EINVAL || shape->inline_bytes == 0)

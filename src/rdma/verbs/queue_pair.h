@@ -10,7 +10,6 @@ typedef struct ibv_cq *verbs_cq_maker(void *owner, const struct verbs_device *de
 struct queue_pair_shape {
     unsigned sends, receives; /* in flight at most */
     unsigned inline_bytes;
-    bool receives_into_gpu;
     unsigned remote_access;  /* of enum ibv_access_flags */
     verbs_cq_maker *make_cq; /* NULL for an ordinary one */
     void *owner;             /* for make_cq */
