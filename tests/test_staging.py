@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import FAULT, USAGE
+from harness import COULD_NOT_RUN, FAULT, USAGE
 
 PLACES = [("gpu", "host"), ("host", "gpu"), ("gpu", "gpu")]
 POSTED = [("write", "gpu"), ("write", "cpu"), ("read", "gpu"), ("read", "cpu"), ("send", "cpu")]
@@ -114,3 +114,44 @@ def test_a_server_stages_its_own_gpu(on_gpu, serve, operation, arguments):
     result = server.client.json(operation, *server.address, *staged("gpu", "gpu"), *arguments,
                                 "-D", 0.3)
     assert_staged(result, "gpu", "gpu", "final-state")
+
+
+VERBS = ("--via", "verbs", "--post", "cpu", "--mem", "gpu", "--peer-mem", "gpu", "--samples", 1)
+
+
+@pytest.fixture
+def without_gpudirect(gpupath, connectx, fake_cuda):
+    return lambda **more: gpupath.with_env(**connectx(fake_cuda(), peermem=0, dmabuf=0, **more))
+
+
+@pytest.mark.parametrize("operation", ["write", "read", "send"])
+def test_several_nics_share_the_staging(without_gpudirect, connectx, operation):
+    result = without_gpudirect(devices="mlx5_0,mlx5_1").json(
+        operation, *VERBS, "-d", "mlx5_0,mlx5_1", "-q", 2, "-s", "8,70000", "-t", 16, "-n", 50,
+        "--verify", "all")
+    assert [(each["verified"], each["params"]["registration"], each["params"]["peer_registration"])
+            for each in result.measurements] == [("all", "staged", "staged")] * 2
+    assert connectx.assert_clean()["posted_requests"] > 2 * 4 * 50
+
+
+def test_memory_that_a_nic_registers_is_not_staged(gpupath, connectx, fake_cuda):
+    result = gpupath.with_env(**connectx(fake_cuda())).json("write", *VERBS, "-d", "mlx5_0",
+                                                            "-n", 50)
+    params = result.measurement["params"]
+    assert params["registration"] == params["peer_registration"] == "dma-buf"
+    assert not any("staged" in note for note in result.measurement.get("notes", []))
+    connectx.assert_clean()
+
+
+# A message is three requests here: its own, the notice, and the answer.
+@pytest.mark.parametrize("request_number", [61, 62])
+def test_a_nics_failure_passes_through_the_staging(without_gpudirect, request_number):
+    without_gpudirect(fail=request_number).run("write", *VERBS, "-d", "mlx5_0", "-t", 1,
+                                               "-n", 30) \
+        .expect(COULD_NOT_RUN, "request 20 on queue 0: retries exceeded", "on mlx5_0")
+
+
+def test_an_earlier_lap_cannot_hide_a_write_lost_on_the_way_to_staging(without_gpudirect):
+    without_gpudirect(lose="61:1").json(
+        "write", *VERBS, "-d", "mlx5_0", "-s", "256K", "-t", 1, "-n", 30, "--verify", "all",
+        status=FAULT).expect(FAULT, "wrong bytes: message 20 ", "never written")

@@ -5,7 +5,6 @@ import pytest
 pytestmark = pytest.mark.guest
 
 ON_GPUS = ("-d", "rxe0", "--mem", "gpu", "--peer-mem", "gpu", "--timeout", 30)
-BRIEF = ("-s", "5000", "-t", 8, "--samples", 1)
 
 
 @pytest.fixture
@@ -21,14 +20,10 @@ def assert_staged(result, verified):
         assert sum("by dma-buf" in note and "by peermem" in note for note in each["notes"]) == 2
 
 
-@pytest.mark.parametrize("operation, arguments", [
-    ("write", ("--post", "gpu", "-q", 2)),
-    ("read", ("--post", "cpu", "-R")),
-    ("send", ("--post", "cpu")),
-], ids=["write", "read", "send"])
-def test_every_message_arrives(without_gpudirect, posting_kernels, operation, arguments):
-    result = without_gpudirect.json(operation, *ON_GPUS, *BRIEF, *arguments, "-n", 80,
-                                    "--verify", "all")
+@pytest.mark.parametrize("test", [("write",), ("read", "-R"), ("send",)], ids=" ".join)
+def test_every_message_arrives(without_gpudirect, test):
+    result = without_gpudirect.json(*test, *ON_GPUS, "--post", "cpu", "-s", 20000, "-t", 16,
+                                    "-n", 40, "--samples", 1, "--verify", "all")
     assert_staged(result, "all")
 
 

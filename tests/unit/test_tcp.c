@@ -271,12 +271,12 @@ TEST(damaged_frames_never_reach_other_memory)
     for (uint64_t seed = 0; seed < 2000; seed++) {
         uint8_t ignored[4 * SIZE];
         open_responder((enum operation)(seed % 4), false);
-        struct {
-            struct wire_frame frame;
-            struct wire_request list[2];
-        } head = {{WIRE_FRAME_MARK, seed % 4, 2}, {request_for(0, 8), request_for(LANE - 8, 8)}};
-        ((uint8_t *)&head)[pattern_word(seed, 0) % sizeof(head)] ^= 1 << pattern_word(seed, 1) % 8;
-        peer_sends(&head, sizeof(head));
+        const struct wire_frame frame = {WIRE_FRAME_MARK, seed % 4, 2};
+        const struct wire_request list[] = {request_for(0, 8), request_for(LANE - 8, 8)};
+        uint8_t head[sizeof(frame) + sizeof(list)] = {0};
+        memcpy(mempcpy(head, &frame, sizeof(frame)), list, sizeof(list));
+        head[pattern_word(seed, 0) % sizeof(head)] ^= 1 << pattern_word(seed, 1) % 8;
+        peer_sends(head, sizeof(head));
         peer_sends_payload(9, 2 * SIZE);
         peer_receives(ignored, sizeof(ignored));
         assert_int_equal(all_bytes_touched(), bytes_touched(OWN_SLOTS, OWN_SLOTS + LANE));

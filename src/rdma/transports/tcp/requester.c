@@ -66,7 +66,8 @@ static void put_frame(struct requester *self)
 {
     const uint64_t end = end_of_next_frame(self);
     const enum operation operation = request_at(self, self->framed)->operation;
-    const struct wire_frame frame = {WIRE_FRAME_MARK, operation, (uint16_t)(end - self->framed)};
+    const struct wire_frame frame = {WIRE_FRAME_MARK, (uint16_t)operation,
+                                     (uint16_t)(end - self->framed)};
     struct wire_request list[WIRE_MAX_REQUESTS];
 
     for (unsigned i = 0; i < frame.count; i++) {
