@@ -182,6 +182,7 @@ static bool read_figures(const json_t *object, struct measurement *measurement, 
     return check_array(object, "samples", JSON_OBJECT, error) &&
            read_samples(json_object_get(object, "samples"), measurement, error) &&
            read_spread(object, "bytes_per_second", &measurement->bytes_per_second, error) &&
+           read_spread(object, "bus_bytes_per_second", &measurement->bus_bytes_per_second, error) &&
            read_spread(object, "ops_per_second", &measurement->ops_per_second, error) &&
            read_directions(json_object_get(object, "directions"), measurement, error) &&
            read_latency(json_object_get(object, "latency_seconds"), &measurement->latency, error);
@@ -260,11 +261,14 @@ static bool read_measurement(const json_t *object, struct record *record, struct
     if (!measurement)
         return false;
     measurement->id = (unsigned)id;
+    if (strcmp(json_get_text(object, "tool"), "gpupath") != 0)
+        TEXT_SET(measurement->tool, "%s", json_get_text(object, "tool"));
     json_object_update(measurement->params, json_object_get(object, "params"));
     return read_outcome(object, measurement, error) &&
            read_place(json_object_get(object, "from"), &measurement->from, error) &&
            read_place(json_object_get(object, "to"), &measurement->to, error) &&
            read_array(object, "notes", JSON_STRING, measurement->notes, error) &&
+           read_array(object, "evidence", JSON_OBJECT, measurement->evidence, error) &&
            read_figures(object, measurement, error) && read_context(object, measurement, error);
 }
 

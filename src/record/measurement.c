@@ -48,6 +48,7 @@ static void withdraw_figures(struct measurement *measurement)
     const struct spread none = {0};
 
     measurement->bytes_per_second = measurement->ops_per_second = none;
+    measurement->bus_bytes_per_second = none;
     measurement->directions[0] = measurement->directions[1] = none;
     measurement->latency.count = 0;
 }
@@ -71,6 +72,7 @@ void measurement_free(struct measurement *measurement)
 {
     json_decref(measurement->params);
     json_decref(measurement->notes);
+    json_decref(measurement->evidence);
     json_decref(measurement->latency.histogram);
     json_decref(measurement->sweep.measurements);
     free(measurement->flows);

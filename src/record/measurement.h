@@ -83,6 +83,8 @@ struct sweep {
 struct measurement {
     struct measurement *next;
     unsigned id;
+    char tool[32];    /* empty for gpupath's own figures */
+    json_t *evidence; /* of another tool's: where it was read */
     char test[32];
     enum status status;
     struct error reason; /* why the status is not STATUS_OK */
@@ -94,6 +96,7 @@ struct measurement {
     bool two_way;
     /* A median of zero means that there is no such figure. */
     struct spread bytes_per_second, ops_per_second, directions[2];
+    struct spread bus_bytes_per_second; /* of a collective */
     struct latency latency;
     enum verified verified;
     unsigned leg_of; /* the measurement that this one was made to explain, or 0 */

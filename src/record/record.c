@@ -52,6 +52,7 @@ struct measurement *record_add_measurement(struct record *record, const char *te
     TEXT_SET(measurement->test, "%s", test);
     measurement->params = json_object();
     measurement->notes = json_array();
+    measurement->evidence = json_array();
     return *end = measurement;
 }
 
@@ -77,6 +78,10 @@ struct finding *record_add_finding(struct record *record, const char *id, enum s
 void finding_cite(struct finding *finding, const struct measurement *measurement, const char *seen)
 {
     json_array_append_new(finding->measurements, json_count(measurement->id));
+    if (json_array_size(measurement->evidence) > 0) {
+        json_array_append(finding->evidence, json_array_get(measurement->evidence, 0));
+        return;
+    }
     json_array_append_new(finding->evidence,
                           json_pack("{s:o, s:o}", "source",
                                     json_sprintf("measurement %u", measurement->id), "text",

@@ -51,7 +51,7 @@ struct measurement *record_add_measurement(struct record *record, const char *te
 struct finding *record_add_finding(struct record *record, const char *id, enum severity severity,
                                    struct error *error);
 
-/* Cites a measurement, and what it showed, as evidence. */
+/* Cites a measurement, and what it showed, as evidence. An imported one quotes its own line. */
 void finding_cite(struct finding *finding, const struct measurement *measurement, const char *seen);
 
 /* Cites a fact as evidence. NULL is ignored, so that an absent fact needs no test. */

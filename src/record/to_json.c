@@ -156,6 +156,7 @@ static void set_figures(json_t *object, const struct measurement *measurement)
 {
     json_object_set_new(object, "samples", samples_to_json(measurement));
     set_spread(object, "bytes_per_second", &measurement->bytes_per_second);
+    set_spread(object, "bus_bytes_per_second", &measurement->bus_bytes_per_second);
     set_spread(object, "ops_per_second", &measurement->ops_per_second);
     if (measurement->two_way && measurement_has_figure(measurement))
         json_object_set_new(object, "directions", directions_to_json(measurement));
@@ -169,7 +170,7 @@ json_t *measurement_to_json(const struct measurement *measurement)
     json_t *object = json_object();
 
     json_set_count(object, "id", measurement->id);
-    json_set_text(object, "tool", "gpupath");
+    json_set_text(object, "tool", *measurement->tool ? measurement->tool : "gpupath");
     json_set_text(object, "test", measurement->test);
     json_set_text(object, "status", status_names[measurement->status]);
     if (measurement->status != STATUS_OK) {
@@ -181,6 +182,7 @@ json_t *measurement_to_json(const struct measurement *measurement)
     json_object_set_new(object, "to", place_to_json(&measurement->to));
     json_object_set(object, "params", measurement->params);
     set_unless_empty(object, "notes", measurement->notes);
+    set_unless_empty(object, "evidence", measurement->evidence);
     set_figures(object, measurement);
     set_context(object, measurement);
     return object;
