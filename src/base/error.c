@@ -15,6 +15,7 @@ const char *const error_kind_names[] = {
     [ERROR_TIMEOUT] = "timeout",
     [ERROR_COMPLETION] = "error-completion",
     [ERROR_WRONG_BYTES] = "wrong-bytes",
+    [ERROR_IMPOSSIBLE] = "impossible-figure",
     [ERROR_INTERRUPTED] = "interrupted",
     NULL,
 };

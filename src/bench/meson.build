@@ -1,4 +1,5 @@
 sources += files(
+  'direct_route.c',
   'nic_choices.c',
   'nic_facts.c',
   'nic_pairing.c',

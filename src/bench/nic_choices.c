@@ -63,6 +63,7 @@ const char *nic_chosen_option(const struct nic_choices *choices)
         {"--tclass", choices->traffic_class != NIC_NOT_CHOSEN},
         {"--inline", choices->inline_bytes != NIC_NOT_CHOSEN},
         {"--rdma-cm", choices->rdma_cm},
+        {"--doorbell", choices->ringer != RINGER_AUTOMATIC},
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(options); i++)
@@ -117,6 +118,7 @@ bool nic_choices_settle(const struct nic_choices *choices, struct nic_settings *
                         struct error *error)
 {
     settings->rdma_cm = choices->rdma_cm;
+    settings->ringer = (enum ringer)choices->ringer;
     settings->inline_bytes = choices->inline_bytes == NIC_NOT_CHOSEN ? 0 : choices->inline_bytes;
     return chosen_or_nccl(choices->service_level, "NCCL_IB_SL", MAX_SERVICE_LEVEL,
                           &settings->service_level, error) &&

@@ -22,6 +22,7 @@ struct nic_choices {
     /* Each a value or NIC_NOT_CHOSEN. The first two are this end's; the other end finds a match. */
     unsigned port, gid_index, mtu, service_level, traffic_class, inline_bytes;
     bool rdma_cm;
+    int ringer; /* enum ringer */
     bool force; /* use a port that is busy */
 };
 

@@ -1,6 +1,10 @@
 #include "bench/rdma_choices.h"
 
+#include <string.h>
+
+#include "bench/direct_route.h"
 #include "gpu/kernels/post.h"
+#include "rdma/transports/list.h"
 
 #define DEFAULT_TIMEOUT_SECONDS 10
 #define DEFAULT_BANDWIDTH_SIZE (64 * KIB)
@@ -28,9 +32,15 @@ static const char *kernel_option(const struct rdma_choices *choices)
     return choices->relay_threads ? "--relay-threads" : NULL;
 }
 
+bool rdma_chose_direct(const struct rdma_choices *choices)
+{
+    return choices->nic.ringer != RINGER_AUTOMATIC ||
+           (choices->via && strcmp(choices->via, mlx5_transport.name) == 0);
+}
+
 bool rdma_chose_kernel(const struct rdma_choices *choices)
 {
-    return choices->poster == POSTER_GPU || kernel_option(choices);
+    return choices->poster == POSTER_GPU || kernel_option(choices) || rdma_chose_direct(choices);
 }
 
 bool rdma_chose_put(const struct rdma_choices *choices)
@@ -178,5 +188,6 @@ bool rdma_choices_check(const struct rdma_choices *choices, struct error *error)
 {
     return check_sizes(choices, error) && sampling_check(&choices->sampling, error) &&
            check_latency(choices, error) && check_shape(choices, error) &&
-           check_route(choices, error) && nic_choices_check(&choices->nic, error);
+           check_route(choices, error) && direct_choices_check(choices, error) &&
+           nic_choices_check(&choices->nic, error);
 }

@@ -40,6 +40,9 @@ bool rdma_choices_check(const struct rdma_choices *choices, struct error *error)
 /* Whether --post gpu was given, or an option that only a kernel has. */
 bool rdma_chose_kernel(const struct rdma_choices *choices);
 
+/* Whether --via mlx5 was given, or an option that only that route has. */
+bool rdma_chose_direct(const struct rdma_choices *choices);
+
 bool rdma_chose_put(const struct rdma_choices *choices);
 
 struct size_list rdma_sizes(const struct rdma_choices *choices);

@@ -82,22 +82,29 @@ void rdma_describe_plan(const struct rdma_plan *plan, const struct route *route,
     measurement->latency.kind = plan->latency;
     measurement->two_way = rdma_plan_is_two_way(plan);
     json_array_extend(measurement->notes, route->notes);
+    if (transport_is_direct(plan->near.via))
+        measurement_note(
+            measurement,
+            "The mlx5 route has not yet run on a ConnectX, only on a stand-in for one. Its rings "
+            "are in host memory, so its small-message rate may be below that of NVIDIA's tool.");
     if (plan->verify == VERIFY_ALL && plan->latency == LATENCY_NONE)
         measurement_note(measurement, "With --verify all the queues drain before each check, so "
                                       "the figure is below the sustained one.");
 }
 
 /* A reason is no setting, so it moves from the parameters to the notes. */
-static void note_staging(struct measurement *measurement, const char *member, const char *whose)
+static void note_reason(struct measurement *measurement, const char *member, const char *effect)
 {
-    const char *reason = json_get_text(measurement->params, member);
+    for (int far = 0; far < 2; far++) {
+        char name[64];
+        TEXT_SET(name, "%s%s", far ? "peer_" : "", member);
 
-    if (*reason)
-        measurement_note(
-            measurement,
-            "%s GPU memory is staged through pinned host memory, and the copies are timed too: %s",
-            whose, reason);
-    json_object_del(measurement->params, member);
+        const char *reason = json_get_text(measurement->params, name);
+        if (*reason)
+            measurement_note(measurement, "%s %s: %s", far ? "The far end's" : "This end's", effect,
+                             reason);
+        json_object_del(measurement->params, name);
+    }
 }
 
 void rdma_describe_ends(const struct end *near, const struct end *far,
@@ -112,6 +119,7 @@ void rdma_describe_ends(const struct end *near, const struct end *far,
         TEXT_SET(prefixed, "peer_%s", name);
         json_object_set(measurement->params, prefixed, value);
     }
-    note_staging(measurement, STAGING_REASON, "This end's");
-    note_staging(measurement, "peer_" STAGING_REASON, "The far end's");
+    note_reason(measurement, STAGING_REASON,
+                "GPU memory is staged through pinned host memory, and the copies are timed too");
+    note_reason(measurement, DOORBELL_REASON, "doorbell is rung by a CPU thread");
 }

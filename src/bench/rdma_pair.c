@@ -118,7 +118,8 @@ bool rdma_pair_smoke(struct rdma_pair *pair, struct error *error)
     uint64_t messages = MAX(SMOKE_BYTES / layout.size, FEWEST_SMOKE_MESSAGES);
     struct run_limit limit = {MIN(messages, layout.slots), POST_UNLIMITED};
 
-    return (run(pair, limit, error) && check(pair, error)) || fail_within(error, "smoke transfer");
+    pair->smoked = run(pair, limit, error) && check(pair, error);
+    return pair->smoked || fail_within(error, "smoke transfer");
 }
 
 /* A ping-pong's first exchange also waits for the other side to start, so it is not counted. */

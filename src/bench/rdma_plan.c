@@ -7,6 +7,8 @@
 #include "base/pattern.h"
 
 #include "gpu/kernels/post.h"
+#include "rdma/mlx5/direct_queue.h"
+#include "rdma/transports/list.h"
 
 #define KERNEL_THREADS 256
 #define BATCHES_IN_FLIGHT 4
@@ -46,10 +48,11 @@ static unsigned queues_for(const struct end_config *end, unsigned threads)
 static void shape_window(const struct rdma_choices *choices, const struct transport_tuning *tuning,
                          struct end_config *end)
 {
+    const uint64_t deepest = transport_is_direct(end->via) ? DIRECT_MAX_DEPTH : MAX_DEPTH;
     uint64_t depth =
         CLAMP(tuning->window_bytes / end->layout.size, FEWEST_IN_FLIGHT, tuning->depth);
 
-    depth = CLAMP((uint64_t)choices->batch * BATCHES_IN_FLIGHT, depth, MAX_DEPTH);
+    depth = CLAMP((uint64_t)choices->batch * BATCHES_IN_FLIGHT, depth, deepest);
     end->depth = chosen_or(choices->depth, depth);
     uint64_t batch = MIN(end->depth / BATCHES_IN_FLIGHT, tuning->batch);
     if (end->bytes_per_second > 0)
@@ -73,7 +76,8 @@ static void shape_kernel(const struct rdma_choices *choices, struct end_config *
         end->threads = chosen_or(choices->threads, MIN(end->batch, KERNEL_THREADS));
     }
     end->queues = chosen_or(choices->queues, MAX(queues, queues_for(end, choices->relay_threads)));
-    end->relay_threads = chosen_or(choices->relay_threads, threads_for(end_lanes(end)));
+    if (!transport_is_direct(end->via))
+        end->relay_threads = chosen_or(choices->relay_threads, threads_for(end_lanes(end)));
 }
 
 static void shape_cpu(const struct rdma_choices *choices, struct end_config *end)
@@ -92,7 +96,7 @@ static void shape_latency(enum latency_kind kind, struct end_config *end)
     end->role = kind == LATENCY_ROUND_TRIP ? ROLE_PING : ROLE_COMPLETION;
     end->depth = kind == LATENCY_ROUND_TRIP ? 2 : 1;
     end->queues = end->batch = end->threads = 1;
-    end->relay_threads = end->poster == POSTER_GPU;
+    end->relay_threads = end->poster == POSTER_GPU && !transport_is_direct(end->via);
 }
 
 /* No two requests in flight share a slot, unless nothing is carried. */
@@ -136,9 +140,11 @@ static struct end_config far_end_for(const struct end_config *near, const struct
     far.poster = route->peer_poster;
     if (far.poster != near->poster) {
         far.style = STYLE_BATCH;
-        far.threads = near->relay_threads;
+        far.threads = MAX(near->relay_threads, 1);
         far.relay_threads = 0;
     }
+    if (transport_is_direct(near->via) && !(far.posts && far.poster == POSTER_GPU))
+        far.via = &verbs_transport;
     return far;
 }
 
@@ -171,6 +177,8 @@ bool rdma_plan_make(const struct rdma_choices *choices, const struct route *rout
     };
 
     near.answer_seed = near.post_seed ^ 1;
+    if (transport_is_direct(near.via))
+        near.nic_settings.inline_bytes = 0;
     memcpy(near.nics, route->nics, sizeof(near.nics));
     if (latency != LATENCY_NONE)
         shape_latency(latency, &near);

@@ -1,9 +1,11 @@
 #include "bench/rdma_route.h"
 
 #include "base/text.h"
+#include "bench/direct_route.h"
 #include "bench/nic_route.h"
 #include "gpu/kernel.h"
 #include "machine/describe.h"
+#include "rdma/transports/list.h"
 
 void route_pass_over(struct route *route, const char *consequence, const struct error *why)
 {
@@ -111,6 +113,8 @@ static const char *first_transport(const struct rdma_choices *choices)
 {
     if (choices->via)
         return choices->via;
+    if (rdma_chose_direct(choices))
+        return mlx5_transport.name;
     return choices->peer.host || nic_chosen_option(&choices->nic) ? "verbs" : "local";
 }
 
@@ -135,13 +139,18 @@ bool route_open(const struct rdma_choices *choices, struct route *route, struct 
     if (!route_open_here(choices, route, record, error))
         return false;
     route->site = open_site(choices, route, record, error);
-    return route->site && settle_far_end(choices, route, error) &&
-           (!route->via->uses_nics || route_choose_nics(choices, route, record, error));
+    if (!route->site || !settle_far_end(choices, route, error) ||
+        (route->via->uses_nics && !route_choose_nics(choices, route, record, error)))
+        return false;
+    direct_route_prefer(choices, route);
+    return true;
 }
 
 void route_hand_to_cpu(struct route *route)
 {
     route->poster = route->peer_poster = POSTER_CPU;
+    if (transport_is_direct(route->via))
+        route->via = &verbs_transport;
 }
 
 void route_close(struct route *route)

@@ -15,7 +15,8 @@ struct route {
     unsigned rails; /* 1 for a transport without NICs */
     struct nic_port nics[MAX_NICS], peer_nics[MAX_NICS];
     struct nic_settings nic_settings;
-    json_t *notes; /* why each better default was not taken */
+    double raw_rate; /* bytes a second that no way between two hosts can pass, or 0 if unknown */
+    json_t *notes;   /* why each better default was not taken */
 };
 
 /* Adds facts about both ends. Close the route even if this fails: it holds what was asked for. */

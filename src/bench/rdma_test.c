@@ -1,6 +1,7 @@
 #include "bench/rdma_test.h"
 
 #include "base/interrupt.h"
+#include "bench/direct_route.h"
 #include "bench/rdma_describe.h"
 #include "bench/rdma_pair.h"
 
@@ -11,44 +12,91 @@ struct rdma_test {
     struct route route;
 };
 
-static struct measurement *begin(struct rdma_test *test, enum latency_kind kind, uint64_t size,
-                                 struct rdma_plan *plan, struct error *error)
+static struct measurement *begin(struct rdma_test *test, const struct rdma_plan *plan,
+                                 struct error *error)
 {
-    if (!rdma_plan_make(test->choices, &test->route, kind, (uint32_t)size, plan, error))
-        return NULL;
-
     struct measurement *measurement =
         record_add_measurement(test->record, operation_names[test->choices->operation], error);
+
     if (measurement)
         rdma_describe_plan(plan, &test->route, measurement);
     return measurement;
+}
+
+/* For a plan that never ran, so that the record says what was asked for and what stood in the way.
+ */
+static bool record_unrun(struct rdma_test *test, const struct rdma_plan *plan,
+                         void (*mark)(struct measurement *, const struct error *),
+                         const struct error *reason)
+{
+    struct error ignored;
+    struct measurement *measurement = begin(test, plan, &ignored);
+
+    if (measurement)
+        mark(measurement, reason);
+    return measurement;
+}
+
+/* Only completions that came before their bytes had left could give such a figure. */
+static bool check_possible(const struct route *route, const struct measurement *measurement,
+                           struct error *error)
+{
+    double one_way = measurement->two_way
+                         ? MAX(measurement->directions[0].median, measurement->directions[1].median)
+                         : measurement->bytes_per_second.median;
+
+    if (route->raw_rate == 0 || one_way <= route->raw_rate)
+        return true;
+    return fail(error, ERROR_IMPOSSIBLE,
+                "the requests completed at %s one way, which is above the ports' raw rate of %s",
+                phrase_rate(8 * one_way, "b/s").text, phrase_rate(8 * route->raw_rate, "b/s").text);
+}
+
+static bool measure_on(struct rdma_test *test, struct rdma_pair *pair, struct error *error)
+{
+    struct measurement *measurement = begin(test, &pair->plan, error);
+
+    if (!measurement)
+        return false;
+    rdma_describe_ends(pair->near, pair->far, measurement);
+
+    bool ok = rdma_pair_measure(pair, &test->choices->sampling, test->progress, measurement, error);
+    if (!ok && error->kind == ERROR_TIMEOUT)
+        interrupt_check(error); /* stopping shortens the deadlines */
+    if (check_possible(&test->route, measurement, error) && ok)
+        return true;
+    measurement_fail(measurement, error);
+    return false;
+}
+
+/* *again says that the direct route gave way to verbs, which has yet to be measured. */
+static bool attempt(struct rdma_test *test, const struct rdma_plan *plan, bool *again,
+                    struct error *error)
+{
+    struct rdma_pair pair;
+    bool opened = rdma_pair_open(&pair, plan, &test->route, error);
+    bool ok = opened && measure_on(test, &pair, error);
+
+    rdma_pair_close(&pair);
+    *again = !ok && !pair.smoked && direct_route_leave(test->choices, &test->route, error);
+    if (!opened && !*again)
+        record_unrun(test, plan, measurement_fail, error);
+    return ok;
 }
 
 static bool measure(struct rdma_test *test, enum latency_kind kind, uint64_t size,
                     struct error *error)
 {
     struct rdma_plan plan;
-    struct rdma_pair pair;
-    struct error obstacle;
-    struct measurement *measurement = begin(test, kind, size, &plan, error);
+    bool ok = false;
 
-    if (!measurement)
-        return false;
-    if (!rdma_plan_is_playable(&plan, &obstacle)) {
-        measurement_skip(measurement, &obstacle);
-        return true;
+    for (bool again = true; again;) {
+        if (!rdma_plan_make(test->choices, &test->route, kind, (uint32_t)size, &plan, error))
+            return false;
+        if (!rdma_plan_is_playable(&plan, error))
+            return record_unrun(test, &plan, measurement_skip, error);
+        ok = attempt(test, &plan, &again, error);
     }
-
-    bool ok = rdma_pair_open(&pair, &plan, &test->route, error);
-    if (ok)
-        rdma_describe_ends(pair.near, pair.far, measurement);
-    ok = ok &&
-         rdma_pair_measure(&pair, &test->choices->sampling, test->progress, measurement, error);
-    rdma_pair_close(&pair);
-    if (!ok && error->kind == ERROR_TIMEOUT)
-        interrupt_check(error); /* stopping shortens the deadlines */
-    if (!ok)
-        measurement_fail(measurement, error);
     return ok;
 }
 
@@ -86,17 +134,15 @@ static bool sweep_with_cpu(struct rdma_test *test, struct error *error)
     return ok;
 }
 
-/* So that the record says what was asked for, and why it could not be done. */
 static void record_closed_route(struct rdma_test *test, const struct error *reason)
 {
     enum latency_kind kind = test->choices->latency ? LATENCY_COMPLETION : LATENCY_NONE;
+    uint32_t size = (uint32_t)rdma_sizes(test->choices).bytes[0];
     struct rdma_plan plan;
     struct error ignored;
-    struct measurement *measurement =
-        begin(test, kind, rdma_sizes(test->choices).bytes[0], &plan, &ignored);
 
-    if (measurement)
-        measurement_fail(measurement, reason);
+    if (rdma_plan_make(test->choices, &test->route, kind, size, &plan, &ignored))
+        record_unrun(test, &plan, measurement_fail, reason);
 }
 
 bool rdma_test_run(const struct rdma_choices *choices, const struct progress *progress,

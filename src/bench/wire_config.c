@@ -3,6 +3,7 @@
 #include "bench/wire.h"
 #include "gpu/kernels/post.h"
 #include "peer/fields.h"
+#include "rdma/mlx5/direct_queue.h"
 
 static const char *const role_names[] = {
     [ROLE_STREAM] = "stream",
@@ -39,6 +40,7 @@ static const struct field end_fields[] = {
     {"traffic_class", FIELD_INT, AT(nic_settings.traffic_class), .most = UINT8_MAX},
     {"inline_bytes", FIELD_INT, AT(nic_settings.inline_bytes), .most = 4096},
     {"rdma_cm", FIELD_FLAG, .offset = AT(nic_settings.rdma_cm)},
+    {"doorbell", FIELD_CHOICE, AT(nic_settings.ringer), .choices = ringer_names},
     {0},
 };
 
@@ -131,8 +133,6 @@ static const char *broken_role_rule(const struct end_config *config)
 
 static const char *broken_cpu_rule(const struct end_config *config)
 {
-    if (transport_is_direct(config->via))
-        return "only a kernel posts to this transport";
     if (config->threads > end_lanes(config) || config->relay_threads > 0)
         return "a CPU poster has a queue for each thread, and no relay";
     return NULL;
@@ -157,12 +157,25 @@ static const char *broken_kernel_rule(const struct end_config *config)
     return NULL;
 }
 
+static const char *broken_direct_rule(const struct end_config *config)
+{
+    if (!config->posts || config->poster != POSTER_GPU || config->style != STYLE_BATCH)
+        return "only a kernel of the batch style posts to this transport";
+    if (config->operation != OPERATION_WRITE && config->operation != OPERATION_READ)
+        return "this transport only writes and reads";
+    if (config->depth > DIRECT_MAX_DEPTH || config->nic_settings.inline_bytes > 0)
+        return "this transport has a 'depth' of at most 8192, and nothing inline";
+    return NULL;
+}
+
 static bool check_rules(const struct end_config *config, struct error *error)
 {
     const char *rule = broken_layout_rule(config);
 
     if (!rule)
         rule = broken_role_rule(config);
+    if (!rule && transport_is_direct(config->via))
+        rule = broken_direct_rule(config);
     if (!rule && config->posts)
         rule = config->poster == POSTER_GPU ? broken_kernel_rule(config) : broken_cpu_rule(config);
     return !rule || fail(error, ERROR_UNAVAILABLE, "it breaks the rule that %s", rule);

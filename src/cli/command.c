@@ -36,6 +36,7 @@ enum exit_status exit_status_for(enum error_kind kind)
         return EXIT_USAGE;
     case ERROR_COMPLETION:
     case ERROR_WRONG_BYTES:
+    case ERROR_IMPOSSIBLE:
         return EXIT_FAULT;
     case ERROR_INTERRUPTED:
         return EXIT_INTERRUPTED;

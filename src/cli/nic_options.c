@@ -29,6 +29,8 @@ const struct option nic_options[] = {
     {'I', "inline", "BYTES", option_unsigned, AT(inline_bytes), .most = MAX_INLINE_BYTES,
      .help = "messages up to this size travel within their requests (default: only for latency)"},
     {'R', "rdma-cm", NULL, option_flag, AT(rdma_cm), .help = "connect through rdma_cm"},
+    {0, "doorbell", "RINGER", option_choice, AT(ringer), .choices = ringer_names,
+     .help = "who rings the NIC on the mlx5 route (default: the GPU, where it can)"},
     {0, "force", NULL, option_flag, AT(force),
      .help = "use a port that is busy with other traffic"},
     /* perftest's names for some of these. */

@@ -61,6 +61,7 @@ static const struct option route_options[] = {
              "each in turn, side by side"},
     {0, "via", "TRANSPORT", option_text, AT(via),
      .help =
+         "mlx5: a ConnectX, driven by the kernel itself (default of write HOST, where it can be); "
          "verbs: any RDMA NIC (default with HOST or -d); tcp: sockets; local: the copy engine or "
          "memcpy (default otherwise); null: nothing, to time the poster alone"},
     {0, "mem", "MEMORY", option_choice, AT(memory), .choices = memory_kind_names,

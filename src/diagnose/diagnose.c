@@ -4,6 +4,7 @@
 
 static rule *const rules[] = {
     rule_failed_transfers,
+    rule_direct_route,
     rule_shared_gpu,
     rule_socket_fallback,
 };

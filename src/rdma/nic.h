@@ -19,10 +19,24 @@ struct nic_port {
     unsigned mtu;  /* in bytes, the same at both ends */
 };
 
+/* Who rings a ConnectX's doorbell for a kernel. */
+enum ringer {
+    RINGER_AUTOMATIC, /* the GPU, where it can reach the register */
+    RINGER_GPU,
+    RINGER_CPU,
+};
+
+/* By value, ending in NULL. */
+extern const char *const ringer_names[];
+
+/* The member of `describe`'s settings that says why the CPU rings unasked. */
+#define DOORBELL_REASON "doorbell_reason"
+
 struct nic_settings {
     unsigned service_level, traffic_class;
     unsigned inline_bytes; /* messages up to this size travel within the request */
     bool rdma_cm;          /* connect through librdmacm */
+    enum ringer ringer;
 };
 
 static inline bool nic_is_mtu(uint64_t bytes)

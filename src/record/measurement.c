@@ -57,10 +57,10 @@ void measurement_fail(struct measurement *measurement, const struct error *reaso
 {
     measurement->status = reason->kind == ERROR_INTERRUPTED ? STATUS_INTERRUPTED : STATUS_FAILED;
     measurement->reason = *reason;
-    if (reason->kind == ERROR_WRONG_BYTES) {
+    if (reason->kind == ERROR_WRONG_BYTES)
         measurement->verified = VERIFIED_FAILED;
+    if (reason->kind == ERROR_WRONG_BYTES || reason->kind == ERROR_IMPOSSIBLE)
         withdraw_figures(measurement);
-    }
 }
 
 bool measurement_has_figure(const struct measurement *measurement)

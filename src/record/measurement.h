@@ -116,7 +116,7 @@ void measurement_note(struct measurement *measurement, const char *format, ...) 
 
 void measurement_skip(struct measurement *measurement, const struct error *reason);
 
-/* Samples taken so far stay. Wrong bytes withdraw the figures, which then mean nothing. */
+/* Samples taken so far stay. Figures are withdrawn if they are impossible or the bytes wrong. */
 void measurement_fail(struct measurement *measurement, const struct error *reason);
 
 bool measurement_has_figure(const struct measurement *measurement);

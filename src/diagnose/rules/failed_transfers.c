@@ -10,6 +10,8 @@ static const struct {
      "do not trust this path; rerun with --verify all, and look for ECC, Xid and PCIe errors in "
      "dmesg"},
     {ERROR_COMPLETION, "a request completed in error", "look for errors in dmesg"},
+    {ERROR_IMPOSSIBLE, "a figure came out above the link's raw rate, and is withdrawn",
+     "rerun with --verify all, and report it as a bug in gpupath"},
 };
 
 bool rule_failed_transfers(struct record *record, struct error *error)

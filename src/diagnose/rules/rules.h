@@ -5,6 +5,7 @@
 
 typedef bool rule(struct record *record, struct error *error);
 
+rule rule_direct_route;
 rule rule_failed_transfers;
 rule rule_shared_gpu;
 rule rule_socket_fallback;

@@ -20,7 +20,8 @@ static const struct fact *shared_uuid(const struct fact *facts, const struct pla
 static struct finding *add_finding(struct record *record, const struct fact *uuid,
                                    struct error *error)
 {
-    struct finding *finding = record_add_finding(record, "gpu-time-sliced", SEVERITY_SUSPECT, error);
+    struct finding *finding =
+        record_add_finding(record, "gpu-time-sliced", SEVERITY_SUSPECT, error);
 
     if (!finding)
         return NULL;

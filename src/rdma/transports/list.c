@@ -5,10 +5,7 @@
 #include "base/text.h"
 
 static const struct transport_ops *const transports[] = {
-    &verbs_transport,
-    &tcp_transport,
-    &local_transport,
-    &null_transport,
+    &mlx5_transport, &verbs_transport, &tcp_transport, &local_transport, &null_transport,
 };
 
 const struct transport_ops *transport_find(const char *name, struct error *error)

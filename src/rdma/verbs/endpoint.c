@@ -214,7 +214,7 @@ bool verbs_endpoint_connect(struct transport *transport, const json_t *peer, str
 }
 
 /* Rails share their settings, so one on which they differ says just that. */
-static void describe_rail(json_t *settings, const char *name, json_t *value)
+void verbs_describe_rail(json_t *settings, const char *name, json_t *value)
 {
     const json_t *known = json_object_get(settings, name);
 
@@ -230,21 +230,21 @@ void verbs_endpoint_describe(struct transport *transport, json_t *settings)
     const struct ibv_ah_attr *address = &self->path.address;
     struct verbs_gid gid;
 
-    describe_rail(settings, "mtu", json_count(verbs_mtu_bytes(self->path.mtu)));
+    verbs_describe_rail(settings, "mtu", json_count(verbs_mtu_bytes(self->path.mtu)));
     if (address->is_global && verbs_query_gid(self->device.context, self->device.nic.port,
                                               address->grh.sgid_index, &gid)) {
-        describe_rail(settings, "gid_index", json_count(address->grh.sgid_index));
-        describe_rail(settings, "gid_type", json_string(gid_type_names[gid.type]));
-        describe_rail(settings, "tclass", json_count(address->grh.traffic_class));
+        verbs_describe_rail(settings, "gid_index", json_count(address->grh.sgid_index));
+        verbs_describe_rail(settings, "gid_type", json_string(gid_type_names[gid.type]));
+        verbs_describe_rail(settings, "tclass", json_count(address->grh.traffic_class));
     }
-    describe_rail(settings, "sl", json_count(address->sl));
+    verbs_describe_rail(settings, "sl", json_count(address->sl));
     if (self->config.posts && fetches(&self->config))
-        describe_rail(settings, "read_depth", json_count(self->path.reads_out));
+        verbs_describe_rail(settings, "read_depth", json_count(self->path.reads_out));
     else if (self->config.posts)
-        describe_rail(settings, "inline", json_boolean(self->shape.inline_bytes > 0));
-    describe_rail(settings, "relaxed_ordering", json_boolean(self->memory.relaxed_ordering));
-    describe_rail(settings, "connection", json_string(self->manager ? "rdma_cm" : "direct"));
-    describe_rail(settings, "registration", json_string(self->memory.method));
+        verbs_describe_rail(settings, "inline", json_boolean(self->shape.inline_bytes > 0));
+    verbs_describe_rail(settings, "relaxed_ordering", json_boolean(self->memory.relaxed_ordering));
+    verbs_describe_rail(settings, "connection", json_string(self->manager ? "rdma_cm" : "direct"));
+    verbs_describe_rail(settings, "registration", json_string(self->memory.method));
 }
 
 void verbs_endpoint_locate_failure(const struct verbs_endpoint *self, char *text, size_t size)

@@ -34,5 +34,8 @@ bool verbs_endpoint_connect(struct transport *transport, const json_t *peer, str
 
 void verbs_endpoint_describe(struct transport *transport, json_t *settings);
 
+/* Each rail adds its value: one stands for all while they agree, and otherwise there is a list. */
+void verbs_describe_rail(json_t *settings, const char *name, json_t *value);
+
 /* After a failure: appends the device's name, and the port's state if it is no longer active. */
 void verbs_endpoint_locate_failure(const struct verbs_endpoint *self, char *text, size_t size);

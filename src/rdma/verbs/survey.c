@@ -54,14 +54,28 @@ static void read_gids(struct ibv_context *context, int table_length, struct surv
     }
 }
 
+/* Both fields have one bit set. The highest speed's bit also stands for all later ones. */
+static double gigabits_by_verbs(const struct ibv_port_attr *port)
+{
+    static const double lane_rates[] = {2.5, 5, 10, 10, 14, 25, 50};
+    static const double lane_counts[] = {1, 4, 8, 12, 2};
+    const unsigned speed = (unsigned)__builtin_ctz(port->active_speed | 0x100U);
+    const unsigned width = (unsigned)__builtin_ctz(port->active_width | 0x100U);
+
+    if (speed >= ARRAY_SIZE(lane_rates) || width >= ARRAY_SIZE(lane_counts))
+        return 0;
+    return lane_rates[speed] * lane_counts[width];
+}
+
 /* Such as "400 Gb/sec (4X NDR)". The verbs' own speed field ends before the newest rates. */
-static uint64_t read_rate(const struct survey_port *port)
+static uint64_t read_rate(const struct survey_port *port, const struct ibv_port_attr *attributes)
 {
     char path[PATH_MAX];
     char text[64];
 
     TEXT_SET(path, SYSFS_DEVICES "/%s/ports/%u/rate", port->device, port->port);
-    return file_read_text(path, text, sizeof(text)) ? (uint64_t)(strtod(text, NULL) * 1e9 / 8) : 0;
+    bool in_sysfs = file_read_text(path, text, sizeof(text));
+    return (uint64_t)((in_sysfs ? strtod(text, NULL) : gigabits_by_verbs(attributes)) * 1e9 / 8);
 }
 
 static unsigned closeness(const char *device, const char *gpu)
@@ -118,7 +132,7 @@ static void add_device(struct survey *survey, struct ibv_context *context, const
         if (!survey_port_is_usable(port))
             continue;
         port->mtu = verbs_mtu_bytes(attributes.active_mtu);
-        port->rate = read_rate(port);
+        port->rate = read_rate(port, &attributes);
         port->gpu_closeness = closeness(port->device, gpu);
         read_gids(context, attributes.gid_tbl_len, port);
         read_connector(&device, port);

@@ -33,6 +33,11 @@ static json_t *staged_export(struct transport *transport)
     return connection;
 }
 
+bool staged_awaits_notices(const json_t *peer)
+{
+    return json_object_get(peer, "staging_answers");
+}
+
 static bool connect_posting(struct staged *self, const json_t *peer, struct error *error)
 {
     const json_t *answers = json_object_get(peer, "staging_answers");

@@ -20,3 +20,6 @@ struct transport *staged_open(const struct transport_ops *via,
 
 /* Once connected: the transport to use from now on, which is the bare one if nothing is staged. */
 struct transport *staged_settle(struct transport *transport);
+
+/* Whether a peer's connection data is that of a staged end, which its poster must keep informed. */
+bool staged_awaits_notices(const json_t *peer);

@@ -1,0 +1,35 @@
+#include "rdma/mlx5/doorbell.h"
+
+#include <endian.h>
+
+/*
+ * Makes every earlier access complete, as a device sees it, before any later one. C11's fences
+ * order only what other processors see, and leave a write-combined store waiting in its buffer.
+ */
+static inline void device_barrier(void)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("sfence" ::: "memory");
+#elif defined(__aarch64__)
+    __asm__ volatile("dsb sy" ::: "memory");
+#else
+    __sync_synchronize();
+#endif
+}
+
+/*
+ * The NIC trusts the record, and takes the register only as a cue to read it. The register gets
+ * what would be the first 8 bytes of the next request, which must arrive as one store.
+ */
+void doorbell_ring(const struct doorbell *doorbell, uint64_t posted)
+{
+    const uint32_t index = (uint16_t)posted;
+
+    device_barrier();
+    __atomic_store_n(doorbell->record, htobe32(index), __ATOMIC_RELEASE);
+    device_barrier();
+    __atomic_store_n(doorbell->hardware,
+                     htobe64((uint64_t)index << 40 | (uint64_t)doorbell->queue_number << 8),
+                     __ATOMIC_RELEASE);
+    device_barrier();
+}

@@ -1,0 +1,13 @@
+/* Ringing a ConnectX's doorbell from the CPU, for a kernel that cannot reach the register. */
+#pragma once
+
+#include <stdint.h>
+
+struct doorbell {
+    volatile uint32_t *record;   /* the send word of the queue's doorbell record */
+    volatile uint64_t *hardware; /* the register, which other queues may share */
+    uint32_t queue_number;
+};
+
+/* Tells the NIC how many requests the ring has had. They must be visible to this thread. */
+void doorbell_ring(const struct doorbell *doorbell, uint64_t posted);
