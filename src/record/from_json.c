@@ -218,11 +218,38 @@ static struct sweep read_sweep(const json_t *object)
     };
 }
 
+/* A later version may name a bound that this one does not know. */
+static enum bound read_bound(const json_t *object, const char *member)
+{
+    int index = text_index(bound_names, json_get_text(object, member));
+
+    return index < 0 ? BOUND_UNKNOWN : (enum bound)index;
+}
+
+static bool read_verdict(const json_t *object, struct measurement *measurement, struct error *error)
+{
+    const json_t *saved = json_object_get(object, "limit");
+    struct limit *limit = &measurement->limit;
+
+    measurement->binding.by = read_bound(object, "bound_by");
+    TEXT_SET(measurement->binding.because, "%s", json_get_text(object, "bound_because"));
+    TEXT_SET(measurement->binding.next_step, "%s", json_get_text(object, "bound_next"));
+    if (!saved)
+        return true;
+    limit->hop = read_bound(saved, "hop");
+    limit->assumed = json_array();
+    TEXT_SET(limit->basis, "%s", json_get_text(saved, "basis"));
+    return unpack(saved, error, "{s:F, s?{s:F, s:F}}", "bytes_per_second", &limit->bytes_per_second,
+                  "healthy", "min", &limit->healthy_least, "max", &limit->healthy_most) &&
+           read_array(saved, "assumed", JSON_STRING, limit->assumed, error);
+}
+
 static bool read_context(const json_t *object, struct measurement *measurement, struct error *error)
 {
     const json_t *placement = json_object_get(object, "placement");
 
     measurement->leg_of = (unsigned)json_get_count(object, "leg_of");
+    TEXT_SET(measurement->leg, "%s", json_get_text(object, "leg"));
     measurement->overlap = json_get_real(object, "overlap");
     measurement->gain = json_get_real(object, "gain");
     measurement->placement.node = (unsigned)json_get_count(placement, "node");
@@ -269,7 +296,8 @@ static bool read_measurement(const json_t *object, struct record *record, struct
            read_place(json_object_get(object, "to"), &measurement->to, error) &&
            read_array(object, "notes", JSON_STRING, measurement->notes, error) &&
            read_array(object, "evidence", JSON_OBJECT, measurement->evidence, error) &&
-           read_figures(object, measurement, error) && read_context(object, measurement, error);
+           read_figures(object, measurement, error) && read_verdict(object, measurement, error) &&
+           read_context(object, measurement, error);
 }
 
 static bool read_finding(const json_t *object, struct record *record, struct error *error)

@@ -7,6 +7,10 @@
 const char *const status_names[] = {"ok", "skipped", "failed", "interrupted", NULL};
 const char *const verified_names[] = {"none", "final-state", "all", "failed", NULL};
 const char *const latency_kind_names[] = {"none", "completion", "round-trip", "load", NULL};
+const char *const bound_names[] = {
+    "",       "poster",  "relay",       "window",     "cpu",      "rate-cap", "pcie",    "c2c",
+    "nvlink", "pairing", "host-memory", "gpu-memory", "nic-rate", "link",     "unknown", NULL,
+};
 
 bool measurement_add_sample(struct measurement *measurement, const struct sample *sample,
                             struct error *error)
@@ -72,6 +76,7 @@ void measurement_free(struct measurement *measurement)
 {
     json_decref(measurement->params);
     json_decref(measurement->notes);
+    json_decref(measurement->limit.assumed);
     json_decref(measurement->evidence);
     json_decref(measurement->latency.histogram);
     json_decref(measurement->sweep.measurements);

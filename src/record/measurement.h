@@ -26,10 +26,30 @@ enum latency_kind {
     LATENCY_LOAD,
 };
 
+/* What holds a figure back. */
+enum bound {
+    BOUND_NOT_JUDGED,
+    BOUND_POSTER,
+    BOUND_RELAY,
+    BOUND_WINDOW,
+    BOUND_CPU,
+    BOUND_RATE_CAP,
+    BOUND_PCIE,
+    BOUND_C2C,
+    BOUND_NVLINK,
+    BOUND_PAIRING,
+    BOUND_HOST_MEMORY,
+    BOUND_GPU_MEMORY,
+    BOUND_NIC_RATE,
+    BOUND_LINK,
+    BOUND_UNKNOWN,
+};
+
 /* The names that the record uses, by value, each list ending in NULL. */
 extern const char *const status_names[];
 extern const char *const verified_names[];
 extern const char *const latency_kind_names[];
+extern const char *const bound_names[];
 
 #define PCI_ADDRESS_SIZE 20
 #define NIC_NAME_SIZE 64
@@ -80,6 +100,21 @@ struct sweep {
     bool still_rising;
 };
 
+/* The most that a path can carry. Its rate is 0 if that is not known. */
+struct limit {
+    double bytes_per_second;
+    double healthy_least, healthy_most; /* what healthy machines reach, in bytes per second */
+    enum bound hop;                     /* the kind of the narrowest one */
+    char basis[256];
+    json_t *assumed; /* phrases: the inputs that were guessed */
+};
+
+struct binding {
+    enum bound by;
+    char because[320];
+    char next_step[256]; /* what would settle it, if it is unknown */
+};
+
 struct measurement {
     struct measurement *next;
     unsigned id;
@@ -100,6 +135,9 @@ struct measurement {
     struct latency latency;
     enum verified verified;
     unsigned leg_of; /* the measurement that this one was made to explain, or 0 */
+    char leg[24];    /* the experiment that it is, if it has a name */
+    struct limit limit;
+    struct binding binding;
     struct flow_figure *flows;
     unsigned flow_count;
     double overlap; /* the part of the time in which all flows were running */

@@ -137,11 +137,34 @@ static json_t *sweep_to_json(const struct sweep *sweep)
     return object;
 }
 
+static json_t *limit_to_json(const struct limit *limit)
+{
+    json_t *object = json_pack("{s:f, s:o, s:O*}", "bytes_per_second", limit->bytes_per_second,
+                               "basis", json_text(limit->basis), "assumed", limit->assumed);
+
+    json_set_text(object, "hop", bound_names[limit->hop]);
+    if (limit->healthy_most > 0)
+        json_object_set_new(
+            object, "healthy",
+            json_pack("{s:f, s:f}", "min", limit->healthy_least, "max", limit->healthy_most));
+    return object;
+}
+
+static void set_verdict(json_t *object, const struct measurement *measurement)
+{
+    if (measurement->limit.bytes_per_second > 0)
+        json_object_set_new(object, "limit", limit_to_json(&measurement->limit));
+    json_set_text(object, "bound_by", bound_names[measurement->binding.by]);
+    json_set_text(object, "bound_because", measurement->binding.because);
+    json_set_text(object, "bound_next", measurement->binding.next_step);
+}
+
 static void set_context(json_t *object, const struct measurement *measurement)
 {
     const struct placement *placement = &measurement->placement;
 
     set_known_count(object, "leg_of", measurement->leg_of);
+    json_set_text(object, "leg", measurement->leg);
     if (measurement->flow_count > 0 && measurement_has_figure(measurement))
         set_flows(object, measurement);
     if (placement->share > 0)
@@ -184,6 +207,7 @@ json_t *measurement_to_json(const struct measurement *measurement)
     set_unless_empty(object, "notes", measurement->notes);
     set_unless_empty(object, "evidence", measurement->evidence);
     set_figures(object, measurement);
+    set_verdict(object, measurement);
     set_context(object, measurement);
     return object;
 }

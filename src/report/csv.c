@@ -45,6 +45,12 @@ static const struct {
     {"latency_max", "latency_seconds.max"},
     {"verified", "verified"},
     {"reason", "reason"},
+    {"limit_bytes_per_second", "limit.bytes_per_second"},
+    {"limit_basis", "limit.basis"},
+    {"healthy_min", "limit.healthy.min"},
+    {"healthy_max", "limit.healthy.max"},
+    {"bound_by", "bound_by"},
+    {"leg", "leg"},
 };
 
 static const json_t *follow(const json_t *value, const char *path)

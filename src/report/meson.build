@@ -1,5 +1,6 @@
 sources += files(
   'csv.c',
+  'limit_cells.c',
   'markdown.c',
   'not_checked.c',
   'page.c',

@@ -10,7 +10,9 @@ static const char *ascii_likeness(uint32_t character)
         uint32_t character;
         const char *ascii;
     } likenesses[] = {
-        {U'→', "->"}, {U'↔', "<->"}, {U'·', "|"}, {U'µ', "u"}, {U'×', "x"}, {U'…', "..."},
+        {U'→', "->"},  {U'↔', "<->"}, {U'·', "|"}, {U'µ', "u"}, {U'×', "x"},
+        {U'…', "..."}, {U'█', "#"},   {U'▉', "#"}, {U'▊', "#"}, {U'▋', "#"},
+        {U'▌', "#"},   {U'▍', " "},   {U'▎', " "}, {U'▏', " "},
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(likenesses); i++)

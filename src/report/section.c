@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "report/limit_cells.h"
 #include "report/path_name.h"
 
 struct section {
@@ -177,6 +178,7 @@ static void write_figures(const struct section *section)
         else
             set_latency(&each->latency, &table);
         table_set(&table, "VERIFIED", ALIGN_LEFT, "%s", verified_names[each->verified]);
+        limit_set_cells(&table, each);
         if (each->status != STATUS_OK)
             table_set(&table, "STATUS", ALIGN_LEFT, "%s", status_names[each->status]);
     }
@@ -224,6 +226,7 @@ static void write_notes(const struct section *section)
     char text[sizeof(struct error) + 32];
 
     FOR_EACH_IN (section) {
+        limit_write_basis(section->page, each, written);
         if (each->latency.count > 0)
             TEXT_SET(text, "Timed: %s. The timer's resolution is %s.",
                      what_is_timed[each->latency.kind],

@@ -1,0 +1,84 @@
+#include "report/limit_cells.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+#define BAR_CELLS 10
+#define EIGHTHS 8
+
+const char *bound_words(enum bound bound)
+{
+    static const char *const words[] = {
+        [BOUND_NOT_JUDGED] = "",
+        [BOUND_POSTER] = "poster",
+        [BOUND_RELAY] = "relay",
+        [BOUND_WINDOW] = "window",
+        [BOUND_CPU] = "CPU",
+        [BOUND_RATE_CAP] = "rate cap",
+        [BOUND_PCIE] = "PCIe link",
+        [BOUND_C2C] = "C2C link",
+        [BOUND_NVLINK] = "NVLink",
+        [BOUND_PAIRING] = "GPU-NIC pairing",
+        [BOUND_HOST_MEMORY] = "host memory",
+        [BOUND_GPU_MEMORY] = "GPU memory",
+        [BOUND_NIC_RATE] = "message rate",
+        [BOUND_LINK] = "network link",
+        [BOUND_UNKNOWN] = "unknown",
+    };
+
+    return words[bound];
+}
+
+static struct phrase bar_of(double share)
+{
+    static const char *const cells[] = {" ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
+    long left = lround(fmin(fmax(share, 0), 1) * BAR_CELLS * EIGHTHS);
+    struct phrase bar = {""};
+
+    for (int i = 0; i < BAR_CELLS; i++, left -= EIGHTHS)
+        TEXT_APPEND(bar.text, "%s", cells[CLAMP(left, 0, EIGHTHS)]);
+    return bar;
+}
+
+void limit_reserve_cells(struct table *table)
+{
+    table_set(table, "LIMIT", ALIGN_RIGHT, "%s", "");
+    table_set(table, "OF LIMIT", ALIGN_RIGHT, "%s", "");
+}
+
+void limit_set_cells(struct table *table, const struct measurement *measurement)
+{
+    const double limit = measurement->limit.bytes_per_second;
+
+    if (limit > 0) {
+        const double share = measurement->bytes_per_second.median / limit;
+        table_set(table, "LIMIT", ALIGN_RIGHT, "%s", phrase_rate(limit, "B/s").text);
+        table_set(table, "OF LIMIT", ALIGN_RIGHT, "%s %3.0f%%", bar_of(share).text, 100 * share);
+    }
+    if (measurement->binding.by != BOUND_NOT_JUDGED)
+        table_set(table, "BOUND BY", ALIGN_LEFT, "%s", bound_words(measurement->binding.by));
+}
+
+void limit_write_basis(struct page *page, const struct measurement *measurement, json_t *told)
+{
+    const struct limit *limit = &measurement->limit;
+    char line[1024];
+
+    if (limit->bytes_per_second <= 0)
+        return;
+    TEXT_SET(line, "Limit: %s", limit->basis);
+    for (size_t i = 0; i < json_array_size(limit->assumed); i++)
+        TEXT_APPEND(line, "%s%s", i ? " and " : ", assuming ",
+                    json_string_value(json_array_get(limit->assumed, i)));
+    if (limit->healthy_most > 0)
+        TEXT_APPEND(line, ". Healthy machines reach %.0f to %.0f%% of it",
+                    100 * limit->healthy_least / limit->bytes_per_second,
+                    100 * limit->healthy_most / limit->bytes_per_second);
+    TEXT_APPEND(line, ".");
+    if (!json_object_get(told, line)) {
+        json_object_set_new_nocheck(told, line, json_null());
+        page->ops->paragraph(page, line);
+    }
+}

@@ -1,0 +1,16 @@
+/* A figure's limit and what binds it, as cells of a table and as sentences. */
+#pragma once
+
+#include "report/page.h"
+
+/* Sets LIMIT, the bar with its percentage, and BOUND BY in the last row, where they are known. */
+void limit_set_cells(struct table *table, const struct measurement *measurement);
+
+/* The same cells left empty, for a table whose columns must not depend on its first row. */
+void limit_reserve_cells(struct table *table);
+
+/* "PCIe link" for "pcie". */
+const char *bound_words(enum bound bound);
+
+/* Writes the basis of the limit, unless it is among the members of `told`, to which it is added. */
+void limit_write_basis(struct page *page, const struct measurement *measurement, json_t *told);
