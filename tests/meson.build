@@ -27,6 +27,7 @@ units = [
   'area',
   'crew_threads',
   'file',
+  'pairing',
   'perftest_messages',
   'relay_threads',
   'report',
@@ -37,6 +38,7 @@ units = [
   'tcp',
   'text',
   'units',
+  'verbs_card',
   'window',
 ]
 

@@ -125,7 +125,7 @@ static struct rdma_conn_param terms_for(const struct connection_manager *self, u
         .responder_resources = self->wanted.reads_in,
         .initiator_depth = self->wanted.reads_out,
         .retry_count = QUEUE_PAIR_RETRIES,
-        .rnr_retry_count = QUEUE_PAIR_RETRIES,
+        .rnr_retry_count = RETRY_FOR_EVER,
         .qp_num = self->pairs[queue].qp->qp_num,
     };
 }

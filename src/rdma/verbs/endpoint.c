@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "rdma/verbs/connection_manager.h"
@@ -10,6 +11,9 @@
 #define FEWEST_RECEIVES 4096U
 
 #define HOP_LIMIT 255
+
+/* A queue may fail before its port is reported down. */
+#define PORT_STATE_LAG_NS (200 * NS_PER_MS)
 
 static unsigned remote_access(const struct transport_config *config)
 {
@@ -250,10 +254,13 @@ void verbs_endpoint_describe(struct transport *transport, json_t *settings)
 void verbs_endpoint_locate_failure(const struct verbs_endpoint *self, char *text, size_t size)
 {
     const struct nic_port *nic = &self->device.nic;
-    struct ibv_port_attr port;
+    const uint64_t deadline = clock_ns() + PORT_STATE_LAG_NS;
+    struct ibv_port_attr port = {.state = IBV_PORT_ACTIVE};
 
     text_append(text, size, "on %s", nic->device);
-    if (verbs_query_port(self->device.context, nic->port, &port) && port.state != IBV_PORT_ACTIVE)
-        text_append(text, size, ", whose port %u is now %s", nic->port,
-                    verbs_port_state_name(port.state));
+    for (; port.state == IBV_PORT_ACTIVE; clock_nap(PORT_STATE_LAG_NS / 10))
+        if (clock_ns() > deadline || !verbs_query_port(self->device.context, nic->port, &port))
+            return;
+    text_append(text, size, ", whose port %u is now %s", nic->port,
+                verbs_port_state_name(port.state));
 }

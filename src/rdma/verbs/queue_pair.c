@@ -135,7 +135,7 @@ static bool make_ready_to_send(const struct queue_pair *pair, const struct queue
         .sq_psn = pair->psn,
         .timeout = path->ack_timeout,
         .retry_cnt = QUEUE_PAIR_RETRIES,
-        .rnr_retry = QUEUE_PAIR_RETRIES,
+        .rnr_retry = RETRY_FOR_EVER,
         .max_rd_atomic = path->reads_out,
     };
 

@@ -38,7 +38,9 @@ void queue_pair_destroy(struct queue_pair *pair);
 bool queue_pair_connect(const struct queue_pair *pair, const struct queue_pair_path *path,
                         struct error *error);
 
-#define QUEUE_PAIR_RETRIES 7 /* for a receiver that is not ready, this means for ever */
+/* Soft-RoCE takes 7 to mean for ever, as every NIC does for a receiver that is not ready. */
+#define QUEUE_PAIR_RETRIES 6
+#define RETRY_FOR_EVER 7
 
 /* The exponent with which the NIC gives up, and says why, before a poster's deadline passes. */
 uint8_t queue_pair_ack_timeout(uint64_t timeout_ns);
