@@ -19,11 +19,11 @@ class Server:
 
     def __init__(self, program, log_path, *arguments, host="127.0.0.1", key=KEY):
         self.client = program.with_env(GPUPATH_KEY=key)
+        bound = ("--bind", host) if host else ()
         self.host = host
         self.log_path = log_path
         with open(log_path, "w") as log:
-            self.process = self.client.start("serve", "--bind", host, "-p", 0, *arguments,
-                                             stderr=log)
+            self.process = self.client.start("serve", *bound, "-p", 0, *arguments, stderr=log)
         self.port = int(self.wait_for_log(r"listening on \S+:(\d+)")[1])
         self.address = (host, "-p", self.port)
 

@@ -1,6 +1,7 @@
 """`gpupath serve` and its clients: what they measure, how it is labelled, and the limits."""
 
 import contextlib
+import secrets
 import signal
 import socket
 import time
@@ -69,6 +70,7 @@ def test_a_server_on_this_machine_does_not_pass_for_a_network(serve):
     seen_by_both = [fact for fact in result.record["facts"] if fact["key"] == "kernel.release"]
     assert [fact["count"] for fact in seen_by_both] == [2]
     assert "same machine" in server.client.run("write", *server.address, *BRIEF).expect(0).stdout
+    assert "loopback" in server.client.run("write", *BRIEF).expect(0).stdout
     assert KEY not in result.stdout + result.stderr + server.log
 
 
@@ -81,6 +83,11 @@ def test_ipv6(serve):
     for host in ["::1", "[::1]"]:
         assert_verified(server.client.json("write", host, "-p", server.port, *BRIEF))
     server.wait_for_log(r"\[::1\]:\d+: .*1 test")
+
+    unbound = serve(host=None, key=secrets.token_hex(32))
+    for host in ["127.0.0.1", "::1"]:
+        assert_verified(unbound.client.json("write", host, "-p", unbound.port, *BRIEF))
+    unbound.wait_for_log(r"\n127.0.0.1:\d+: ")
 
 
 def test_once(serve):

@@ -125,6 +125,16 @@ def test_ctrl_c_on_the_server_is_told_to_the_client(serve):
     server.process.finish(timeout=5).expect(INTERRUPTED)
 
 
+def test_a_server_that_cannot_free_a_test_exits(serve, gpupath, fake_cuda, posting_kernels):
+    server = serve(program=gpupath.with_env(**fake_cuda(hang="post_batch")))
+    client = server.client.with_env(FAKE_CUDA_HANG=None)
+    client.run("write", *server.address, *ENDLESS, "--peer-gpu", 0, "--timeout", 0.3).expect(
+        COULD_NOT_RUN, "did not finish")
+    server.process.finish().expect(COULD_NOT_RUN)
+    assert "cannot be freed" in server.log
+
+
+@pytest.mark.threads
 def test_wrong_key(serve):
     server = serve()
     other = "0" * 64

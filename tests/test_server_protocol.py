@@ -80,7 +80,20 @@ def test_a_client_cannot_forge_the_log(serve):
 KERNEL = {"posts": True, "poster": "gpu", "relay_threads": 1}
 PONG = {"posts": True, "role": "pong", "depth": 2}
 
+
+def on_nic(**changes):
+    nic = {"device": "absent0", "port": 1, "gid_index": -1, "mtu": 1024}
+    return {"via": "verbs", "nics": [{**nic, **changes}]}
+
+
 BAD_ENDS = [
+    (on_nic(device="../../etc"), "plain name"),
+    (on_nic(device="a\nb"), "plain name"),
+    (on_nic(device="x" * 64), "plain name"),
+    (on_nic(mtu=1500), "power of two"),
+    (on_nic(gid_index=-2), "'gid_index'"),
+    ({**on_nic(), "rails": 2}, "NIC 2"),
+    ({**on_nic(), "rails": 2, "queues": 200, "nics": on_nic()["nics"] * 2}, "times 'queues'"),
     ({"via": "local"}, "does not offer"),
     ({"via": "null"}, "does not offer"),
     ({"operation": "erase"}, "'operation' is not one of"),

@@ -13,8 +13,10 @@ static void describe_place(const struct end_config *end, const char *machine, co
     TEXT_SET(place->memory, "%s", memory_kind_names[end->memory]);
     if (end->memory == MEMORY_GPU || (end->posts && end->poster == POSTER_GPU))
         TEXT_SET(place->gpu, "%s", gpu);
-    for (unsigned rail = 0; rail < end->rails && *end->nics[rail].device; rail++)
-        TEXT_SET(place->nics[place->nic_count++], "%s", end->nics[rail].device);
+    for (unsigned rail = 0; rail < end->rails && *end->nics[rail].device; rail++) {
+        TEXT_SET(place->nics[rail], "%s", end->nics[rail].device);
+        place->nic_count++;
+    }
 }
 
 /* `from` and `to` follow the bytes, so a read begins at the far end. */
@@ -66,7 +68,7 @@ static void describe_server(const struct route *route, struct measurement *measu
     enum distance least = route->via->uses_nics ? DISTANCE_SAME_MACHINE : DISTANCE_LOOPBACK;
 
     json_set_text(measurement->params, "server", distances[MAX(site->distance, least)]);
-    if (*measurement->from.gpu && *measurement->to.gpu &&
+    if (route->gpu && *measurement->from.gpu && *measurement->to.gpu &&
         strcmp(route->gpu->identity.uuid, site->gpu.uuid) == 0)
         measurement_note(measurement, "The client and the server share one GPU and are "
                                       "time-sliced, so this is not what the path can do.");

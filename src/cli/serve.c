@@ -51,11 +51,7 @@ static const struct option limit_options[] = {
 
 static void log_peer(const char *address, const char *outcome)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
-    pthread_mutex_lock(&lock);
     terminal_say("%s: %s", address, outcome);
-    pthread_mutex_unlock(&lock);
 }
 
 static void announce(const struct server_config *config, const struct listener *listener)

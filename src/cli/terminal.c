@@ -2,6 +2,7 @@
 
 #include <langinfo.h>
 #include <locale.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,15 +54,18 @@ void terminal_clear_progress(void)
 
 void terminal_say(const char *format, ...)
 {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     char line[2048];
     va_list arguments;
 
     va_start(arguments, format);
     vsnprintf(line, sizeof(line), format, arguments);
     va_end(arguments);
+    pthread_mutex_lock(&lock);
     terminal_clear_progress();
     print_safely(stderr, line, utf8);
     fputc('\n', stderr);
+    pthread_mutex_unlock(&lock);
 }
 
 static struct phrase latest_figure(const struct measurement *measurement)

@@ -9,7 +9,7 @@ void terminal_init(void);
 /* For stdout: colour only on a terminal and without NO_COLOR, UTF-8 only in such a locale. */
 struct report_style terminal_style(void);
 
-/* One line on stderr. The text may come from anywhere. */
+/* One line on stderr, from any thread. The text may come from anywhere. */
 void terminal_say(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Keeps a progress line on stderr, if that is a terminal. */

@@ -81,6 +81,9 @@ static void append_route(struct path_name *name, const struct measurement *measu
         TEXT_APPEND(name->text, ": no NIC involved");
     if (!path_carries_bytes(measurement))
         TEXT_APPEND(name->text, ", no bytes moved");
+    if (goes_via(measurement, "tcp") && !*server && *measurement->from.machine &&
+        strcmp(measurement->from.machine, measurement->to.machine) == 0)
+        TEXT_APPEND(name->text, ": loopback within this machine");
     if (strcmp(server, "loopback") == 0)
         TEXT_APPEND(name->text, ": loopback to a server on the same machine");
     if (strcmp(server, "same-machine") == 0)

@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 
-void mutate_seed(uint64_t seed);
+void mutate_seed(uint64_t value);
 size_t random_below(size_t limit);
 
 /* Removes one value somewhere within, or puts an awkward one or one of `donors` in its place. */
