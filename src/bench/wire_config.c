@@ -40,7 +40,7 @@ static const struct field end_fields[] = {
     {"traffic_class", FIELD_INT, AT(nic_settings.traffic_class), .most = UINT8_MAX},
     {"inline_bytes", FIELD_INT, AT(nic_settings.inline_bytes), .most = 4096},
     {"rdma_cm", FIELD_FLAG, .offset = AT(nic_settings.rdma_cm)},
-    {"doorbell", FIELD_CHOICE, AT(nic_settings.ringer), .choices = ringer_names},
+    {"doorbell", FIELD_CHOICE, AT(nic_settings.ringer), .choices = ringer_names, .optional = true},
     {0},
 };
 

@@ -17,6 +17,7 @@
 #include "fuzz/mutate.h"
 #include "peer/frame.h"
 #include "peer/protocol.h"
+#include "rdma/verbs/survey.h"
 #include "record/from_json.h"
 #include "record/to_json.h"
 
@@ -123,6 +124,17 @@ static bool use_facts(const json_t *message, struct error *error)
     return ok;
 }
 
+static bool use_survey(const json_t *message, struct error *error)
+{
+    struct survey *survey = survey_from_json(message, error);
+    bool ok = survey;
+
+    if (survey)
+        json_decref(survey_to_json(survey));
+    free(survey);
+    return ok;
+}
+
 static struct decoder {
     const char *name;
     bool (*use)(const json_t *message, struct error *error);
@@ -143,6 +155,10 @@ static struct decoder {
                 "{'subject':'host', 'key':'cpu.usable', 'value':2, 'count':2,"
                 "'evidence':[{'source':'s', 'line':1}]},"
                 "{'subject':'gpu/0', 'key':'gpu.name', 'unreadable':'why'}]}"},
+    {"survey", use_survey,
+     .example = "{'ports':[{'device':'mlx5_0', 'port':1, 'state':'ACTIVE', 'mtu':4096, 'rate':1,"
+                "'link_layer':'Ethernet', 'connector':'c', 'gids':[{'index':3, 'type':'roce-v2',"
+                "'address':'::ffff:192.0.2.1', 'prefix':24, 'interface':'eth0'}]}]}"},
     {"error", message_check, .example = "{'error':{'kind':'timeout', 'message':'m', 'fix':'f'}}"},
 };
 
