@@ -36,7 +36,8 @@ static struct survey_port *add_port(struct survey *survey, const char *device, u
 {
     struct survey_port *port = &survey->ports[survey->port_count++];
 
-    *port = (struct survey_port){.port = 1, .state = "active", .mtu = 4096, .rate = gigabits * GBIT};
+    *port =
+        (struct survey_port){.port = 1, .state = "active", .mtu = 4096, .rate = gigabits * GBIT};
     TEXT_SET(port->device, "%s", device);
     return port;
 }

@@ -61,7 +61,8 @@ TEST(a_bad_member_is_named)
 TEST(the_retries_end_before_the_deadline_but_not_long_before)
 {
     for (uint64_t timeout = 20 * NS_PER_MS; timeout < 100 * NS_PER_SECOND; timeout += timeout / 3) {
-        uint64_t all_tries = (UINT64_C(4096) << queue_pair_ack_timeout(timeout)) * (QUEUE_PAIR_RETRIES + 1);
+        uint64_t all_tries =
+            (UINT64_C(4096) << queue_pair_ack_timeout(timeout)) * (QUEUE_PAIR_RETRIES + 1);
         assert_in_range(all_tries, timeout / 4, timeout / 2);
     }
 }
