@@ -131,6 +131,16 @@ def test_a_server_with_a_gpu_answers_from_a_kernel(rig):
 
 
 @both_gpus
+def test_the_other_end_may_speak_perftest(rig, serve):
+    server = serve("--perftest", program=rig.gpupath.with_env(**rig.connectx()))
+    client = rig.program().with_arguments("write", *server.address, "--perftest", "--via", "mlx5")
+    sweep = client.json("-s", "8,64K", "-n", 100).measurements
+    assert [(each["params"]["via"], total(each), each["verified"]) for each in sweep] == \
+        [("mlx5", 100, "none")] * 2
+    assert rig.connectx.summary()["direct_requests"] >= 200 and rig.connectx.violations == []
+
+
+@both_gpus
 def test_cpu_rings_where_the_register_cannot_be_mapped(rig):
     measurement = rig.looped(iomemory=0).json(*BRIEF).measurement
     assert measurement["params"]["doorbell"] == "cpu"

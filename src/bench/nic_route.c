@@ -53,21 +53,19 @@ static double raw_rate_of(const struct survey_port *port)
     return certain ? (double)port->rate : INFINITY;
 }
 
-/* On one machine a NIC can loop back, which is faster than its port. */
-static double raw_rate_between(const struct site *site, const struct nic_pair *pairs,
-                               unsigned count)
+static double raw_rate_between(const struct nic_pair *pairs, unsigned count)
 {
     double sum = 0;
 
     for (unsigned i = 0; i < count; i++)
         sum += MIN(raw_rate_of(pairs[i].near), raw_rate_of(pairs[i].far));
-    return site->distance == DISTANCE_OTHER_MACHINE && isfinite(sum) ? sum : 0;
+    return isfinite(sum) ? sum : 0;
 }
 
 static void assign(struct route *route, const struct nic_pair *pairs, unsigned count)
 {
     route->rails = count;
-    route->raw_rate = raw_rate_between(route->site, pairs, count);
+    route->raw_rate = raw_rate_between(pairs, count);
     for (unsigned i = 0; i < count; i++) {
         route->nics[i] = port_of(pairs[i].near, pairs[i].near_gid, pairs[i].mtu);
         route->peer_nics[i] = port_of(pairs[i].far, pairs[i].far_gid, pairs[i].mtu);

@@ -84,6 +84,11 @@ static void describe_peer(const struct perftest_client *self, struct measurement
             measurement,
             "The buffer is in host memory, because perftest's writes cannot be staged. "
             "Where the NIC reaches the GPU, use --mem gpu.");
+    if (self->route.poster == POSTER_GPU && !pair->choices.via &&
+        !transport_is_direct(self->route.via))
+        measurement_note(measurement,
+                         "The relay posts for the kernel, since the server would allow no second "
+                         "attempt if the direct route failed. --via mlx5 tries that route.");
     if (pair->settings.both_ways)
         measurement_note(measurement,
                          "The reverse figure is the server's own report, averaged over "
@@ -155,7 +160,7 @@ static bool measure(struct perftest_client *self, uint64_t size, struct error *e
         explain_no_figure(self, error);
         measurement_skip(self->measurement, error);
     }
-    return ok;
+    return route_check_figure(&self->route, self->measurement, error) && ok;
 }
 
 /* Like perftest's own client, it tells the server of the last size only. */

@@ -69,7 +69,7 @@ static void shape_kernel(const struct rdma_choices *choices, struct end_config *
         queues = 1;
         end->style = (enum post_style)choices->style;
         end->depth = end->threads =
-            chosen_or(choices->threads, chosen_or(choices->depth, POST_MAX_THREADS));
+            chosen_or(choices->threads, chosen_or(choices->depth, KERNEL_THREADS));
         end->batch = end->style == STYLE_PUT_WARP ? POST_WARP_SIZE : 1;
     } else {
         shape_window(choices, tuning, end);

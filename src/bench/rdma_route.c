@@ -1,5 +1,7 @@
 #include "bench/rdma_route.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "bench/direct_route.h"
 #include "bench/nic_route.h"
@@ -144,6 +146,22 @@ bool route_open(const struct rdma_choices *choices, struct route *route, struct 
         return false;
     direct_route_prefer(choices, route);
     return true;
+}
+
+bool route_check_figure(const struct route *route, const struct measurement *measurement,
+                        struct error *error)
+{
+    double one_way = measurement->two_way
+                         ? MAX(measurement->directions[0].median, measurement->directions[1].median)
+                         : measurement->bytes_per_second.median;
+    /* On one machine a NIC can loop back, which is faster than its port. */
+    bool apart = strcmp(json_get_text(measurement->params, "server"), "other-machine") == 0;
+
+    if (!apart || route->raw_rate == 0 || one_way <= route->raw_rate)
+        return true;
+    return fail(error, ERROR_IMPOSSIBLE,
+                "the requests completed at %s one way, which is above the ports' raw rate of %s",
+                phrase_rate(8 * one_way, "b/s").text, phrase_rate(8 * route->raw_rate, "b/s").text);
 }
 
 void route_hand_to_cpu(struct route *route)

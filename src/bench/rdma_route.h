@@ -15,7 +15,7 @@ struct route {
     unsigned rails; /* 1 for a transport without NICs */
     struct nic_port nics[MAX_NICS], peer_nics[MAX_NICS];
     struct nic_settings nic_settings;
-    double raw_rate; /* bytes a second that no way between two hosts can pass, or 0 if unknown */
+    double raw_rate; /* of the ports together, in bytes a second, or 0 if unknown */
     json_t *notes;   /* why each better default was not taken */
 };
 
@@ -30,6 +30,10 @@ bool route_open_here(const struct rdma_choices *choices, struct route *route, st
 
 /* Notes that a better default could not be had, and why. */
 void route_pass_over(struct route *route, const char *consequence, const struct error *why);
+
+/* Fails for a figure that only completions which came before their bytes could give. */
+bool route_check_figure(const struct route *route, const struct measurement *measurement,
+                        struct error *error);
 
 /* Keeps the path and the memory, and has CPUs post from now on. */
 void route_hand_to_cpu(struct route *route);

@@ -23,8 +23,7 @@ static struct measurement *begin(struct rdma_test *test, const struct rdma_plan 
     return measurement;
 }
 
-/* For a plan that never ran, so that the record says what was asked for and what stood in the way.
- */
+/* So that the record says what was asked for, and what stood in the way. */
 static bool record_unrun(struct rdma_test *test, const struct rdma_plan *plan,
                          void (*mark)(struct measurement *, const struct error *),
                          const struct error *reason)
@@ -35,21 +34,6 @@ static bool record_unrun(struct rdma_test *test, const struct rdma_plan *plan,
     if (measurement)
         mark(measurement, reason);
     return measurement;
-}
-
-/* Only completions that came before their bytes had left could give such a figure. */
-static bool check_possible(const struct route *route, const struct measurement *measurement,
-                           struct error *error)
-{
-    double one_way = measurement->two_way
-                         ? MAX(measurement->directions[0].median, measurement->directions[1].median)
-                         : measurement->bytes_per_second.median;
-
-    if (route->raw_rate == 0 || one_way <= route->raw_rate)
-        return true;
-    return fail(error, ERROR_IMPOSSIBLE,
-                "the requests completed at %s one way, which is above the ports' raw rate of %s",
-                phrase_rate(8 * one_way, "b/s").text, phrase_rate(8 * route->raw_rate, "b/s").text);
 }
 
 static bool measure_on(struct rdma_test *test, struct rdma_pair *pair, struct error *error)
@@ -63,7 +47,7 @@ static bool measure_on(struct rdma_test *test, struct rdma_pair *pair, struct er
     bool ok = rdma_pair_measure(pair, &test->choices->sampling, test->progress, measurement, error);
     if (!ok && error->kind == ERROR_TIMEOUT)
         interrupt_check(error); /* stopping shortens the deadlines */
-    if (check_possible(&test->route, measurement, error) && ok)
+    if (route_check_figure(&test->route, measurement, error) && ok)
         return true;
     measurement_fail(measurement, error);
     return false;
