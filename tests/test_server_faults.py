@@ -126,9 +126,7 @@ def test_ctrl_c_on_the_server_is_told_to_the_client(serve):
 
 
 def test_a_server_that_cannot_free_a_test_exits(serve, gpupath, fake_cuda, posting_kernels):
-    # What a stuck kernel may still use is never freed, on purpose.
-    server = serve(program=gpupath.with_env(**fake_cuda(hang="post_batch"),
-                                            LSAN_OPTIONS="detect_leaks=0"))
+    server = serve(program=gpupath.leaking().with_env(**fake_cuda(hang="post_batch")))
     client = server.client.with_env(FAKE_CUDA_HANG=None)
     client.run("write", *server.address, *ENDLESS, "--peer-gpu", 0, "--timeout", 0.3).expect(
         COULD_NOT_RUN, "did not finish")
