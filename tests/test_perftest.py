@@ -196,6 +196,16 @@ def test_a_kernel_posts_and_answers(gpupath, connectx, fake_cuda, posting_kernel
     assert 0 < answers["latency_seconds"]["min"] <= answers["latency_seconds"]["max"] < 20
 
 
+def test_staged_gpu_memory_can_be_written_from_and_not_to(gpupath, connectx, fake_cuda,
+                                                          serve_perftest):
+    staged = gpupath.with_env(**connectx(fake_cuda(), peermem=0, dmabuf=0))
+    sweep = write_to(serve_perftest(), "--post", "cpu", "-s", "8,64K", "-n", 64, program=staged)
+    assert [each["params"]["registration"] for each in sweep.measurements] == ["staged"] * 2
+    server = serve_perftest("--gpu", 0, "-s", "64K", program=staged)
+    write_to(server, status=COULD_NOT_RUN)
+    server.wait_for_log("dropped: this peer cannot reach GPU memory that is staged")
+
+
 @pytest.mark.parametrize("ours, theirs, cause", [
     (("-s", "1M"), ("-s", "4K"), "its message size is smaller"),
     (("--latency", "-n", 50), ("--latency", "-n", 10), "left after we wrote 10 times"),

@@ -13,10 +13,13 @@ MIB = 1 << 20
 ALL_SIZES = [2 << power for power in range(23)]
 PORTS = itertools.count(18600)
 
+# Both sides spin, so each gets one of the guest's two processors.
+OURS, THEIRS = ("taskset", "-c", 0), ("taskset", "-c", 1)
+
 
 def stock(guest, latency, device, port, *arguments):
     program = guest.program("ib_write_lat" if latency else "ib_write_bw")
-    return program.start("-F", "-d", device, "-x", 1, "-p", port, *arguments)
+    return program.start("-F", "-d", device, "-x", 1, "-p", port, *arguments, prefix=THEIRS)
 
 
 def rows(result):
@@ -32,7 +35,7 @@ def as_client(guest, gpupath, *arguments, theirs=None, latency=False, status=0):
     with stock(guest, latency, "rxe1", port, *(arguments if theirs is None else theirs)) as server:
         guest.shell(listening)
         ours = gpupath.json("write", "192.0.2.2", "--perftest", "-d", "rxe0", "-p", port,
-                            *["--latency"] * latency, *arguments, status=status)
+                            *["--latency"] * latency, *arguments, status=status, prefix=OURS)
         return ours, server.finish().expect(0) if status == 0 else None
 
 
@@ -40,7 +43,8 @@ def as_server(guest, gpupath, *arguments, ours=None, latency=False):
     """Returns our log, and the stock client's rows."""
     port = next(PORTS)
     with gpupath.start("serve", "--perftest", "--once", "-d", "rxe1", "-p", port,
-                       *["--latency"] * latency, *(arguments if ours is None else ours)) as server:
+                       *["--latency"] * latency, *(arguments if ours is None else ours),
+                       prefix=OURS) as server:
         wait_until(lambda: "listening" in server.stderr or not server.running, "the server")
         client = stock(guest, latency, "rxe0", port, *arguments, "192.0.2.2").finish().expect(0)
         return server.finish().expect(0, "clear text", "not verified").stderr, rows(client)
@@ -72,13 +76,15 @@ def test_client_both_ways_for_a_time(guest, guest_gpupath):
 def test_client_latency_agrees_with_the_servers(guest, guest_gpupath):
     ours, server = as_client(guest, guest_gpupath, "-n", 300, latency=True)
     latency = ours.measurement["latency_seconds"]
-    [[size, messages, _, _, half_in_us, *_]] = rows(server)
+    [[size, messages, _, _, _, half_in_us, *_]] = rows(server)
     assert (size, messages, latency["kind"], latency["count"]) == (2, 300, "round-trip", 299)
-    assert latency["p50"] == pytest.approx(2e-6 * half_in_us, rel=0.3)
+    # perftest's mean leaves out its two longest.
+    our_total, their_total = ours.measurement["samples"][0]["seconds"], 297 * 2e-6 * half_in_us
+    assert 0.75 * their_total < our_total < 1.25 * their_total + 3 * latency["max"]
 
 
 def test_client_latency_for_a_time(guest, guest_gpupath):
-    ours, server = as_client(guest, guest_gpupath, "-D", 1, "-s", 64, latency=True)
+    ours, server = as_client(guest, guest_gpupath, "-D", 2, "-s", 64, latency=True)
     assert ours.measurement["latency_seconds"]["count"] > 0
     assert rows(server)[0][0] == 64
 

@@ -233,7 +233,9 @@ bool perftest_client_run(const struct rdma_choices *choices, const struct progre
     struct perftest_client self = {.progress = progress, .record = record};
 
     self.pair = (struct perftest_pair){
-        .link = {.socket = -1, .is_client = true, ns_from_seconds(choices->timeout_seconds)},
+        .link = {.socket = -1,
+                 .is_client = true,
+                 .timeout_ns = ns_from_seconds(choices->timeout_seconds)},
         .settings = perftest_settings_for(choices),
         .route = &self.route,
         .deadline_ns = NO_DEADLINE,

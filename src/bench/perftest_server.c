@@ -150,7 +150,8 @@ static bool take_part(struct visit *visit, uint64_t size, struct error *error)
     }
     if (!perftest_pair_ping_pong(pair, NULL, NULL, error) || !interrupt_check(error))
         return false;
-    TEXT_SET(outcome, "played ping-pong with %s on %s, and keeps the figures; " NOT_VERIFIED,
+    TEXT_SET(outcome,
+             "played ping-pong with %s on %s; the client has the figures, and " NOT_VERIFIED,
              phrase_size(size).text, visit->route.nics[0].device);
     tell(visit, outcome);
     return true;

@@ -115,6 +115,7 @@ bool perftest_greet(struct perftest_link *link, unsigned *mtu, struct error *err
     uint32_t line_bytes = CACHE_LINE;
 
     link->cycle_bytes = CYCLE_BYTES;
+    socket_watch_host(link->socket, link->timeout_ns);
     return (swap_versions(link, error) && swap_size(link, "page", &link->cycle_bytes, error) &&
             swap_size(link, "cache line", &line_bytes, error) && swap_mtus(link, mtu, error)) ||
            fail_at(link, "exchanging greetings", error);

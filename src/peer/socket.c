@@ -76,6 +76,17 @@ static void set_option(int socket, int level, int option, int value)
     setsockopt(socket, level, option, &value, sizeof(value));
 }
 
+void socket_watch_host(int socket, uint64_t patience_ns)
+{
+    const unsigned probes = 4;
+    const int seconds = (int)MAX(patience_ns / NS_PER_SECOND / (probes + 1), 1);
+
+    set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, seconds);
+    set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, seconds);
+    set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, (int)probes);
+    set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+}
+
 void socket_close(int *socket)
 {
     int cause = errno;

@@ -49,5 +49,8 @@ bool socket_send(int socket, const void *data, size_t bytes, uint64_t deadline_n
 bool socket_receive(int socket, void *data, size_t bytes, uint64_t deadline_ns,
                     struct error *error);
 
+/* For a protocol with long silences: the connection ends about so long after its host vanishes. */
+void socket_watch_host(int socket, uint64_t patience_ns);
+
 /* Closes the socket unless it is -1, which it then becomes. */
 void socket_close(int *socket);
