@@ -130,3 +130,10 @@ def guest():
 @pytest.fixture
 def guest_gpupath(guest, gpupath):
     return guest.program(gpupath.path).with_env(**gpupath.env)
+
+
+@pytest.fixture
+def copy_kernels(version_text, pytestconfig):
+    """Skips the test in a build that had no nvcc."""
+    if "for want of nvcc" in version_text:
+        skip_unless_required(pytestconfig, "built without the copy kernels")

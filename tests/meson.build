@@ -8,6 +8,7 @@ send_queue = declare_dependency(link_with: static_library(
 
 subdir('fakes/cuda')
 subdir('fakes/connectx')
+subdir('fakes/machine')
 
 # gpupath with the faults of fakes/faults.c, which the linker puts in.
 executable(
@@ -25,6 +26,8 @@ endforeach
 # Each is unit/test_NAME.c, which test_units.py runs in an empty folder.
 units = [
   'area',
+  'copy_contents',
+  'copy_maths',
   'crew_threads',
   'file',
   'pairing',

@@ -1,5 +1,6 @@
 sources += files(
   'command.c',
+  'copy.c',
   'foreign_flags.c',
   'help.c',
   'key.c',

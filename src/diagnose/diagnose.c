@@ -3,10 +3,8 @@
 #include "diagnose/rules/rules.h"
 
 static rule *const rules[] = {
-    rule_failed_transfers,
-    rule_direct_route,
-    rule_shared_gpu,
-    rule_socket_fallback,
+    rule_failed_transfers, rule_direct_route, rule_shared_gpu, rule_copy_duplex,
+    rule_copy_peers,       rule_copy_host,    rule_gpu_busy,   rule_socket_fallback,
 };
 
 bool diagnose(struct record *record, struct error *error)

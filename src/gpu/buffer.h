@@ -47,3 +47,9 @@ bool buffer_read(const struct buffer *buffer, size_t offset, void *to, size_t by
                  struct error *error);
 bool buffer_write(const struct buffer *buffer, size_t offset, const void *from, size_t bytes,
                   struct error *error);
+
+/* A kernel reaches pageable memory, if at all, by the host's own addresses. */
+static inline uint64_t buffer_kernel_address(const struct buffer *buffer)
+{
+    return buffer->gpu_address ? buffer->gpu_address : buffer->address;
+}

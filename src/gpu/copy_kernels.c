@@ -11,7 +11,9 @@ struct copy_kernels *copy_kernels_open(struct gpu *gpu, struct error *error)
 {
     struct copy_kernels *kernels = allocate(1, sizeof(*kernels), error);
 
-    if (kernels && kernel_find(gpu, MODULE_COPY, "copy_move", &kernels->move, error) &&
+    if (kernels &&
+        kernel_find(gpu, MODULE_COPY, "copy_move_within", &kernels->move_within, error) &&
+        kernel_find(gpu, MODULE_COPY, "copy_move_across", &kernels->move_across, error) &&
         kernel_find(gpu, MODULE_COPY, "copy_gate", &kernels->gate, error) &&
         kernel_find(gpu, MODULE_COPY, "copy_fill", &kernels->fill, error) &&
         kernel_find(gpu, MODULE_COPY, "copy_check", &kernels->check, error) &&
@@ -35,15 +37,18 @@ void copy_kernels_close(struct copy_kernels *kernels)
     free(kernels);
 }
 
-bool copy_kernels_move(const struct copy_kernels *kernels, struct move_arguments *arguments,
-                       cuda_stream stream, struct error *error)
+bool copy_kernels_move(const struct copy_kernels *kernels, bool within,
+                       struct move_arguments *arguments, cuda_stream stream, struct error *error)
 {
-    /* A copy that starts within a piece may need one more. */
-    const uint64_t pieces = round_up(arguments->bytes, MOVE_THREAD_BYTES) / MOVE_THREAD_BYTES + 1;
-    const uint64_t threads = round_up(pieces, WARP_THREADS) * arguments->way_count;
+    const uint64_t tile_bytes = MOVE_ROW_BYTES * (within ? WITHIN_DEPTH : ACROSS_DEPTH);
+    const uint64_t block = within ? WITHIN_THREADS : ACROSS_THREADS;
+    const uint64_t tiles =
+        round_up(arguments->bytes, tile_bytes) / tile_bytes + 1; /* if unaligned */
+    const uint64_t threads = tiles * WARP_THREADS * arguments->way_count;
 
-    return kernel_launch(&kernels->move, (unsigned)(round_up(threads, MOVE_THREADS) / MOVE_THREADS),
-                         (unsigned)MIN(threads, MOVE_THREADS), arguments, stream, error);
+    return kernel_launch(within ? &kernels->move_within : &kernels->move_across,
+                         (unsigned)(round_up(threads, block) / block),
+                         (unsigned)MIN(threads, block), arguments, stream, error);
 }
 
 static struct gate *gate_of(const struct copy_kernels *kernels)

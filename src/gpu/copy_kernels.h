@@ -6,7 +6,7 @@
 #include "gpu/kernels/copy.h"
 
 struct copy_kernels {
-    struct kernel move, gate, fill, check, chase;
+    struct kernel move_within, move_across, gate, fill, check, chase;
     struct buffer gate_memory, chase_memory; /* on the host */
     struct buffer first_wrong;               /* on the GPU */
 };
@@ -15,8 +15,9 @@ struct copy_kernels {
 struct copy_kernels *copy_kernels_open(struct gpu *gpu, struct error *error);
 void copy_kernels_close(struct copy_kernels *kernels);
 
-bool copy_kernels_move(const struct copy_kernels *kernels, struct move_arguments *arguments,
-                       cuda_stream stream, struct error *error);
+/* `within` is for one way with both ends in the GPU's own memory. */
+bool copy_kernels_move(const struct copy_kernels *kernels, bool within,
+                       struct move_arguments *arguments, cuda_stream stream, struct error *error);
 
 /*
  * The gate lets work be queued before any of it starts. Shut it while no stream is held, hold any

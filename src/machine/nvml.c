@@ -66,14 +66,16 @@ static void count_processes(nvml_device device, struct gpu_sharing *sharing)
 struct gpu_sharing nvml_sharing(const struct gpu *gpu)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    struct gpu_sharing sharing = {0};
+    const bool named_mig = strstr(gpu->identity.name, " MIG "); /* which tells even without NVML */
+    struct gpu_sharing sharing = {.mig_known = named_mig, .mig = named_mig};
     char instance[sizeof(gpu->identity.uuid)];
     nvml_device device;
 
     pthread_once(&once, start);
     if (!nvml.started || nvml.by_pci_address(gpu->identity.pci_address, &device) != NVML_OK)
         return sharing;
-    read_mig_mode(device, &sharing);
+    if (!named_mig)
+        read_mig_mode(device, &sharing);
     TEXT_SET(instance, "MIG%s", gpu->identity.uuid + strlen("GPU"));
     if (!sharing.mig || nvml.by_uuid(instance, &device) == NVML_OK)
         count_processes(device, &sharing);

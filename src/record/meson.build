@@ -1,4 +1,5 @@
 sources += files(
+  'copy_figure.c',
   'fact.c',
   'from_json.c',
   'measurement.c',

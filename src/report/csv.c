@@ -51,6 +51,18 @@ static const struct {
     {"healthy_max", "limit.healthy.max"},
     {"bound_by", "bound_by"},
     {"leg", "leg"},
+    {"dir", "params.dir"},
+    {"group", "params.group"},
+    {"engine", "params.engine"},
+    {"host_mem", "params.host_mem"},
+    {"peer_op", "params.peer_op"},
+    {"peer_access", "params.peer_access"},
+    {"calls", "params.calls"},
+    {"numa", "params.numa"},
+    {"buffer", "params.buffer"},
+    {"overlap", "overlap"},
+    {"gain", "gain"},
+    {"leg_of", "leg_of"},
 };
 
 static const json_t *follow(const json_t *value, const char *path)

@@ -1,4 +1,7 @@
 sources += files(
+  'copy_matrix.c',
+  'copy_rows.c',
+  'copy_sections.c',
   'csv.c',
   'limit_cells.c',
   'markdown.c',

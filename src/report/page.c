@@ -1,4 +1,6 @@
 #include "report/page.h"
+#include "record/copy_figure.h"
+#include "report/copy_sections.h"
 
 #include <inttypes.h>
 
@@ -51,7 +53,8 @@ void page_compose(struct page *page, const struct record *record)
         if (fact->key == FACT_GPU_INDEX)
             write_gpu(page, record, fact);
     while (next)
-        next = section_first(section_write(page, record, next));
+        next = section_first(
+            (is_copy(next) ? copy_sections_write : section_write)(page, record, next));
     posters_write(page, record);
     for (const struct finding *finding = record->findings; finding; finding = finding->next)
         page->ops->finding(page, finding);

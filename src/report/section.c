@@ -147,7 +147,7 @@ static void set_bandwidth(const struct section *section, const struct measuremen
     table_set(table, "SAMPLES", ALIGN_RIGHT, "%zu", measurement->sample_count);
 }
 
-static void set_latency(const struct latency *latency, struct table *table)
+void section_set_latency(const struct latency *latency, struct table *table)
 {
     set_time(table, "MIN", latency->min);
     set_time(table, "P50", latency->p50);
@@ -176,7 +176,7 @@ static void write_figures(const struct section *section)
         if (each->latency.kind == LATENCY_NONE)
             set_bandwidth(section, each, &table);
         else
-            set_latency(&each->latency, &table);
+            section_set_latency(&each->latency, &table);
         table_set(&table, "VERIFIED", ALIGN_LEFT, "%s", verified_names[each->verified]);
         limit_set_cells(&table, each);
         if (each->status != STATUS_OK)

@@ -9,3 +9,6 @@ const struct measurement *section_first(const struct measurement *measurements);
 /* Writes the section that begins at `first`, and returns the measurement after it. */
 const struct measurement *section_write(struct page *page, const struct record *record,
                                         const struct measurement *first);
+
+/* Sets the cells of a latency figure in the table's last row. */
+void section_set_latency(const struct latency *latency, struct table *table);

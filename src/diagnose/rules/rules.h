@@ -9,3 +9,7 @@ rule rule_direct_route;
 rule rule_failed_transfers;
 rule rule_shared_gpu;
 rule rule_socket_fallback;
+rule rule_copy_duplex;
+rule rule_copy_peers;
+rule rule_copy_host;
+rule rule_gpu_busy;

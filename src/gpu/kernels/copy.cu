@@ -19,37 +19,64 @@ __device__ static uint64_t thread_in_grid()
     return uint64_t{blockIdx.x} * blockDim.x + threadIdx.x;
 }
 
-/* Copies what lies within [from, from + bytes) of one aligned 16-byte piece. */
-__device__ static void move_piece(uint64_t to, uint64_t from, uint64_t bytes, uint64_t piece)
+template <typename Unit>
+__device__ static void move_units(uint64_t begin, uint64_t end, uint64_t shift)
 {
-    const uint64_t begin = (from / MOVE_THREAD_BYTES + piece) * MOVE_THREAD_BYTES;
-    const uint64_t end = begin + MOVE_THREAD_BYTES;
-    const uint64_t shift = to - from;
+    for (uint64_t at = begin + threadIdx.x % WARP * sizeof(Unit); at < end;
+         at += WARP * sizeof(Unit))
+        *reinterpret_cast<Unit *>(at + shift) = *reinterpret_cast<Unit *>(at);
+}
 
-    if (begin >= from && end <= from + bytes) {
-        __stcg(reinterpret_cast<uint4 *>(begin + shift), __ldcg(reinterpret_cast<uint4 *>(begin)));
-        return;
-    }
-    for (uint64_t at = max(begin, from); at < min(end, from + bytes); at++)
-        *reinterpret_cast<uint8_t *>(at + shift) = *reinterpret_cast<uint8_t *>(at);
+/* For a warp, at the ragged ends of a copy. */
+__device__ static void move_part(uint64_t begin, uint64_t end, uint64_t shift)
+{
+    const uint64_t body_begin =
+        min((begin + sizeof(uint4) - 1) / sizeof(uint4) * sizeof(uint4), end);
+    const uint64_t body_end = max(end / sizeof(uint4) * sizeof(uint4), body_begin);
+
+    move_units<uint8_t>(begin, body_begin, shift);
+    move_units<uint4>(body_begin, body_end, shift);
+    move_units<uint8_t>(body_end, end, shift);
+}
+
+/* A warp copies what lies within [from, from + bytes) of one aligned tile. */
+template <unsigned DEPTH>
+__device__ static void move_tile(uint64_t to, uint64_t from, uint64_t bytes, uint64_t tile)
+{
+    constexpr uint64_t TILE_BYTES = DEPTH * MOVE_ROW_BYTES;
+    const uint64_t begin = (from / TILE_BYTES + tile) * TILE_BYTES;
+    const uint64_t shift = to - from;
+    const uint4 *const source = reinterpret_cast<uint4 *>(begin) + threadIdx.x % WARP;
+    uint4 *const destination = reinterpret_cast<uint4 *>(begin + shift) + threadIdx.x % WARP;
+    uint4 rows[DEPTH];
+
+    if (begin < from || begin + TILE_BYTES > from + bytes)
+        return move_part(max(begin, from), min(begin + TILE_BYTES, from + bytes), shift);
+    for (unsigned row = 0; row < DEPTH; row++)
+        rows[row] = __ldcg(&source[row * WARP]);
+    for (unsigned row = 0; row < DEPTH; row++)
+        __stcg(&destination[row * WARP], rows[row]);
 }
 
 /*
- * A piece for each thread, and no loop: blocks start in order, so memory is swept in one front,
- * which within an H100 is 6% faster than a resident grid that strides. Opposite ways share a kernel
- * because as two kernels the writes crowd out the requests to read.
+ * A tile for each warp, and no loop: blocks start in order, so memory is swept in one front, which
+ * within an H100 is 6% faster than a resident grid that strides.
  */
-extern "C" __global__ void __launch_bounds__(MOVE_THREADS)
-    copy_move(const __grid_constant__ move_arguments arguments)
+extern "C" __global__ void __launch_bounds__(WITHIN_THREADS)
+    copy_move_within(const __grid_constant__ move_arguments arguments)
 {
-    if (arguments.way_count == 1)
-        return move_piece(arguments.ways[0].to, arguments.ways[0].from, arguments.bytes,
-                          thread_in_grid());
+    move_tile<WITHIN_DEPTH>(arguments.ways[0].to, arguments.ways[0].from, arguments.bytes,
+                            thread_in_grid() / WARP);
+}
 
+/* Opposite ways share a kernel, because as two the writes crowd out the requests to read. */
+extern "C" __global__ void __launch_bounds__(ACROSS_THREADS)
+    copy_move_across(const __grid_constant__ move_arguments arguments)
+{
     const uint64_t warp = thread_in_grid() / WARP;
     const auto &way = arguments.ways[warp % arguments.way_count];
-    move_piece(way.to, way.from, arguments.bytes,
-               warp / arguments.way_count * WARP + threadIdx.x % WARP);
+
+    move_tile<ACROSS_DEPTH>(way.to, way.from, arguments.bytes, warp / arguments.way_count);
 }
 
 extern "C" __global__ void copy_gate(const gate_arguments arguments)

@@ -5,11 +5,17 @@
 
 #include "base/pattern.h"
 
-/* copy_move: one or more equal copies at once. Warps take the ways in turn. */
+/*
+ * copy_move_within: a copy in the GPU's own memory. copy_move_across: one or more equal copies over
+ * its links, whose ways the warps take in turn. A warp moves one tile, of DEPTH rows.
+ */
 
 #define MOVE_MAX_WAYS 16
-#define MOVE_THREADS 1024
-#define MOVE_THREAD_BYTES 16
+#define MOVE_ROW_BYTES 512
+#define WITHIN_THREADS 1024
+#define WITHIN_DEPTH 1
+#define ACROSS_THREADS 256
+#define ACROSS_DEPTH 4
 
 struct move_arguments {
     uint64_t bytes;

@@ -64,7 +64,7 @@ static cuda_status launch_move(const void *data, cuda_stream stream)
     for (unsigned i = 0; i < arguments->way_count; i++) {
         to[i] = arguments->ways[i].to;
         from[i] = arguments->ways[i].from;
-        if (admit(to[i]) || admit(from[i]) || (to[i] ^ from[i]) % MOVE_THREAD_BYTES)
+        if (admit(to[i]) || admit(from[i]) || (to[i] ^ from[i]) % 16)
             return FAKE_ILLEGAL_ADDRESS;
     }
     fake_time_kernel(stream, to, from, arguments->way_count, arguments->bytes);
@@ -79,7 +79,8 @@ static void move(const void *data, struct fake_block block)
     for (unsigned i = 0; i < arguments->way_count; i++)
         fake_move(arguments->ways[i].to, arguments->ways[i].from, arguments->bytes);
 }
-FAKE_SERIAL_KERNEL(copy_move, struct move_arguments, move, launch_move)
+FAKE_SERIAL_KERNEL(copy_move_within, struct move_arguments, move, launch_move)
+FAKE_SERIAL_KERNEL(copy_move_across, struct move_arguments, move, launch_move)
 
 /* It has endless patience, so that a stalled test machine changes nothing. */
 static void hold(const void *data, struct fake_block block)

@@ -1,0 +1,118 @@
+#!/usr/bin/env python3
+"""The default run of `gpupath copy` beside that of nvbandwidth, on the first GPU's figures."""
+
+# As copy.py, this file would hide Python's own module of that name from every script here.
+
+import json
+import sys
+import time
+from typing import Callable
+
+from harness import Runs, Targets, argument_parser, fact, output_of, print_runs, record_of
+
+Figures = dict[str, float]
+Results = dict[str, dict[str, Runs]]  # by tool and case
+
+SECONDS = "seconds"
+
+# Both tools move the same bytes the same way in these.
+LIKE_FOR_LIKE = {
+    "h2d ce": "host_to_device_memcpy_ce",
+    "d2h ce": "device_to_host_memcpy_ce",
+    "h2d sm": "host_to_device_memcpy_sm",
+    "d2h sm": "device_to_host_memcpy_sm",
+    "d2d ce": "device_local_copy",
+}
+
+# These differ in method, as docs/copy.md explains, and are shown without a target.
+DUPLEX = {
+    "duplex ce forward": "host_to_device_bidirectional_memcpy_ce",
+    "duplex ce reverse": "device_to_host_bidirectional_memcpy_ce",
+    "duplex sm forward": "host_to_device_bidirectional_memcpy_sm",
+    "duplex sm reverse": "device_to_host_bidirectional_memcpy_sm",
+}
+
+
+def nvbandwidth_figures(binary: str, *arguments: str) -> Figures:
+    output = json.loads(output_of([binary, "--json", *arguments], timeout=3600))
+    matrices = {test["name"]: test.get("bandwidth_matrix")
+                for test in output["nvbandwidth"]["testcases"]}
+    return {case: float(matrices[name][0][0]) * 1e9
+            for case, name in {**LIKE_FOR_LIKE, **DUPLEX}.items() if name in matrices}
+
+
+def gpupath_figures(binary: str) -> Figures:
+    figures: Figures = {}
+    for each in record_of(binary, "copy")["measurements"]:
+        case = f"{each['params']['dir']} {each['params']['engine']}"
+        if case in figures or each["params"]["dir"] == "peer":
+            continue
+        if each["verified"] != "final-state":
+            sys.exit(f"{case} has no verified figure: {each.get('reason')}")
+        figures[case] = each["bytes_per_second"]["median"]
+        for way in each.get("directions", []):
+            figures[f"{case} {way['direction']}"] = way["bytes_per_second"]["median"]
+    return figures
+
+
+def alternate_runs(tools: dict[str, Callable[[], Figures]], rounds: int) -> Results:
+    """One run gives a figure for every case, and its own length."""
+    runs: dict[str, list[Figures]] = {name: [] for name in tools}
+    for _ in range(rounds):
+        for name, run in tools.items():
+            began = time.monotonic()
+            figures = run()
+            runs[name].append({**figures, SECONDS: time.monotonic() - began})
+    return {name: {case: Runs([run[case] for run in each]) for case in each[0]}
+            for name, each in runs.items()}
+
+
+def print_cases(results: Results, cases: list[str], unit: str, scale: float = 1) -> None:
+    print_runs({f"{case}, {tool}": runs[case]
+                for case in cases for tool, runs in results.items() if case in runs}, unit, scale)
+
+
+def like_for_like(gpupath: str, nvbandwidth: str, rounds: int, targets: Targets) -> None:
+    """A shared host drifts within seconds, so nvbandwidth runs only these, to alternate fast."""
+    results = alternate_runs({
+        "gpupath": lambda: gpupath_figures(gpupath),
+        "nvbandwidth": lambda: nvbandwidth_figures(nvbandwidth, "-t", *LIKE_FOR_LIKE.values()),
+    }, rounds)
+    print_cases(results, [*LIKE_FOR_LIKE, "d2d sm"], "GB/s", 1e9)
+    for case in LIKE_FOR_LIKE:
+        ours, theirs = results["gpupath"][case], results["nvbandwidth"][case]
+        ratio = ours.median / theirs.median
+        targets.check(f"{case} at 99% of nvbandwidth", f"{ratio:.1%}", ratio >= 0.99)
+        targets.check(f"{case} spreads no wider", f"{ours.spread:.2%} against {theirs.spread:.2%}",
+                      ours.spread <= theirs.spread)
+
+
+def default_runs(gpupath: str, nvbandwidth: str, rounds: int, targets: Targets) -> None:
+    results = alternate_runs({
+        "gpupath": lambda: gpupath_figures(gpupath),
+        "nvbandwidth": lambda: nvbandwidth_figures(nvbandwidth),
+    }, rounds)
+    print_cases(results, list(DUPLEX), "GB/s", 1e9)
+    print_cases(results, [SECONDS], "s")
+    share = results["gpupath"][SECONDS].median / results["nvbandwidth"][SECONDS].median
+    targets.check("a fifth of nvbandwidth's time", f"{share:.1%}", share <= 0.2)
+
+
+def main() -> int:
+    parser = argument_parser(__doc__, rounds=11)
+    parser.add_argument("nvbandwidth", metavar="NVBANDWIDTH", help="the path of its binary")
+    parser.add_argument("--default-rounds", type=int, default=3, metavar="N",
+                        help="runs of nvbandwidth's whole suite, for its time and its duplex")
+    options = parser.parse_args()
+    targets = Targets()
+
+    record = record_of(options.gpupath, "copy", "--gpu", "0", "--dir", "d2d", "-n", "1")
+    print(f"{fact(record, 'gpu.name')}, CUDA {fact(record, 'driver.cuda')}", flush=True)
+    like_for_like(options.gpupath, options.nvbandwidth, options.rounds, targets)
+    if options.default_rounds > 0:
+        default_runs(options.gpupath, options.nvbandwidth, options.default_rounds, targets)
+    return targets.exit_status()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,19 @@
+/* What the rules about copies share. */
+#pragma once
+
+#include "diagnose/rules/rules.h"
+#include "record/copy_figure.h"
+
+struct verdict {
+    const char *id;
+    enum severity severity;
+    const char *summary, *fix, *next_step; /* the last two may be NULL */
+};
+
+/* Cites a measurement, by name and with what it showed. Equal verdicts make one finding. */
+bool verdict_give(struct record *record, const struct verdict *verdict,
+                  const struct measurement *measurement, struct error *error, const char *seen, ...)
+    PRINTF_LIKE(5, 6);
+
+/* Whether it is a bandwidth figure of copies so large that their fixed cost plays no part. */
+bool copy_shows_path(const struct measurement *measurement);

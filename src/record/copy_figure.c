@@ -1,0 +1,95 @@
+#include "record/copy_figure.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+bool is_copy(const struct measurement *measurement)
+{
+    return strcmp(measurement->test, "copy") == 0;
+}
+
+bool copy_has(const struct measurement *measurement, const char *param, const char *value)
+{
+    return is_copy(measurement) && strcmp(json_get_text(measurement->params, param), value) == 0;
+}
+
+bool copy_is_pair(const struct measurement *measurement)
+{
+    return copy_has(measurement, "dir", "peer") && *measurement->from.gpu && *measurement->to.gpu;
+}
+
+bool copy_is_host_path(const struct measurement *measurement)
+{
+    return copy_has(measurement, "group", "single") && !copy_has(measurement, "host_mem", "");
+}
+
+static bool has_settings_of(json_t *params, const json_t *other, const char *except)
+{
+    const char *param;
+    json_t *value;
+
+    json_object_foreach (params, param, value)
+        if (strcmp(param, "buffer") != 0 && !(except && strcmp(param, except) == 0) &&
+            !json_equal(value, json_object_get(other, param)))
+            return false;
+    return true;
+}
+
+bool copy_alike(const struct measurement *one, const struct measurement *other, const char *except)
+{
+    return strcmp(one->test, other->test) == 0 &&
+           strcmp(one->from.machine, other->from.machine) == 0 &&
+           has_settings_of(one->params, other->params, except) &&
+           has_settings_of(other->params, one->params, except);
+}
+
+const struct place *gpu_end(const struct place *from, const struct place *to)
+{
+    return *from->gpu ? from : to;
+}
+
+struct phrase copy_place_name(const struct record *record, const struct place *place)
+{
+    const json_t *index = record_gpu_fact(record, place, FACT_GPU_INDEX);
+    struct phrase name;
+
+    if (strcmp(place->memory, "gpu") != 0)
+        TEXT_SET(name.text, "host");
+    else if (index)
+        TEXT_SET(name.text, "GPU %lld", json_integer_value(index));
+    else
+        TEXT_SET(name.text, "%s%s", *place->gpu ? "GPU " : "all GPUs", place->gpu);
+    return name;
+}
+
+struct copy_name copy_path_name(const struct record *record, const struct measurement *measurement)
+{
+    const struct phrase from = copy_place_name(record, &measurement->from);
+    const struct phrase to = copy_place_name(record, &measurement->to);
+    struct copy_name name;
+
+    if (copy_has(measurement, "dir", "d2d"))
+        TEXT_SET(name.text, "within %s", from.text);
+    else
+        TEXT_SET(name.text, "%s %s %s", from.text, measurement->two_way ? "↔" : "→", to.text);
+    return name;
+}
+
+struct copy_name copy_test_name(const struct record *record, const struct measurement *measurement)
+{
+    struct copy_name name = copy_path_name(record, measurement);
+    const json_t *params = measurement->params;
+
+    TEXT_APPEND(name.text, " (%s, ", json_get_text(params, "engine"));
+    if (!copy_has(measurement, "host_mem", "") && !copy_has(measurement, "host_mem", "pinned"))
+        TEXT_APPEND(name.text, "%s, ", json_get_text(params, "host_mem"));
+    if (!copy_has(measurement, "peer_op", ""))
+        TEXT_APPEND(name.text, "%s, ", json_get_text(params, "peer_op"));
+    if (copy_has(measurement, "peer_access", "off"))
+        TEXT_APPEND(name.text, "no peer access, ");
+    if (copy_has(measurement, "calls", "batch"))
+        TEXT_APPEND(name.text, "batched, ");
+    TEXT_APPEND(name.text, "%s)", phrase_size(json_get_count(params, "size")).text);
+    return name;
+}

@@ -1,0 +1,182 @@
+#include "report/copy_rows.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "report/section.h"
+
+static const struct setting {
+    const char *param, *name, *title;
+    bool is_size;
+} settings[] = {
+    {"engine", "engine", "ENGINE", false},
+    {"host_mem", "host memory", "HOST MEMORY", false},
+    {"numa", "NUMA node", "NODE", false},
+    {"peer_op", "peers", "PEERS", false},
+    {"peer_access", "peer access", "ACCESS", false},
+    {"size", "size", "SIZE", true},
+    {"calls", "calls", "CALLS", false},
+    {"batch", "batch", "BATCH", false},
+    {"buffer", "buffers of", NULL, true},
+};
+
+static struct phrase setting_text(const struct setting *setting, const json_t *value)
+{
+    struct phrase phrase;
+
+    if (json_is_string(value))
+        TEXT_SET(phrase.text, "%s", json_string_value(value));
+    else if (setting->is_size)
+        phrase = phrase_size((uint64_t)json_integer_value(value));
+    else
+        TEXT_SET(phrase.text, "%lld", json_integer_value(value));
+    return phrase;
+}
+
+/* The value in all rows that have one, or NULL. */
+static const json_t *shared_value(const struct rows *rows, const char *param)
+{
+    const json_t *shared = NULL;
+
+    for (size_t i = 0; i < rows->count; i++) {
+        const json_t *value = json_object_get(rows->each[i]->params, param);
+        if (value && shared && !json_equal(value, shared))
+            return NULL;
+        shared = value ? value : shared;
+    }
+    return shared;
+}
+
+void rows_write_heading(const struct rows *rows, const char *title)
+{
+    char line[512];
+
+    TEXT_SET(line, "copy · %s", title);
+    rows->page->ops->heading(rows->page, line);
+    *line = '\0';
+    for (const struct setting *each = settings; each < settings + ARRAY_SIZE(settings); each++) {
+        const json_t *value = shared_value(rows, each->param);
+        if (value)
+            TEXT_APPEND(line, "%s%s %s", *line ? " · " : "", each->name,
+                        setting_text(each, value).text);
+    }
+    if (*line)
+        rows->page->ops->paragraph(rows->page, line);
+}
+
+static void set_rate(struct table *table, const char *title, double bytes_per_second)
+{
+    table_set(table, title, ALIGN_RIGHT, "%s", phrase_rate(bytes_per_second, "B/s").text);
+}
+
+/* A column is made even for a row without a value, so that the columns keep their order. */
+static void set_settings(const struct rows *rows, const struct measurement *measurement,
+                         struct table *table)
+{
+    for (const struct setting *each = settings; each < settings + ARRAY_SIZE(settings); each++) {
+        const json_t *value = json_object_get(measurement->params, each->param);
+        bool anywhere = false;
+        for (size_t i = 0; i < rows->count && !anywhere; i++)
+            anywhere = json_object_get(rows->each[i]->params, each->param);
+        if (each->title && anywhere && !shared_value(rows, each->param))
+            table_set(table, each->title, each->is_size ? ALIGN_RIGHT : ALIGN_LEFT, "%s",
+                      value ? setting_text(each, value).text : "");
+    }
+}
+
+static void set_flows(const struct measurement *measurement, struct table *table)
+{
+    double slowest = INFINITY;
+    double fastest = 0;
+
+    for (unsigned i = 0; i < measurement->flow_count; i++) {
+        slowest = fmin(slowest, measurement->flows[i].bytes_per_second.median);
+        fastest = fmax(fastest, measurement->flows[i].bytes_per_second.median);
+    }
+    set_rate(table, measurement->two_way ? "FORWARD" : "SLOWEST",
+             measurement->two_way ? measurement->directions[0].median : slowest);
+    set_rate(table, measurement->two_way ? "REVERSE" : "FASTEST",
+             measurement->two_way ? measurement->directions[1].median : fastest);
+    table_set(table, "OVERLAP", ALIGN_RIGHT, "%.0f%%", 100 * measurement->overlap);
+    if (measurement->gain > 0) {
+        set_rate(table, "IN TURN", measurement->bytes_per_second.median / measurement->gain);
+        table_set(table, "GAIN", ALIGN_RIGHT, "%.2f×", measurement->gain);
+    }
+}
+
+static bool is_unbatched_twin(const struct measurement *each, const struct measurement *batched)
+{
+    json_auto_t *params = json_copy(batched->params);
+    struct measurement twin = *batched;
+
+    json_object_del(params, "batch");
+    twin.params = params;
+    return copy_has(each, "calls", "each") && copy_alike(each, &twin, "calls") &&
+           strcmp(each->from.gpu, twin.from.gpu) == 0 && strcmp(each->to.gpu, twin.to.gpu) == 0;
+}
+
+static void set_call_rate(const struct rows *rows, const struct measurement *measurement,
+                          struct table *table)
+{
+    const bool batched = copy_has(measurement, "calls", "batch");
+
+    table_set(table, "COPIES", ALIGN_RIGHT, "%s",
+              phrase_rate(measurement->ops_per_second.median, "/s").text);
+    table_set(table, "VS EACH", ALIGN_RIGHT, "%s", "");
+    for (const struct measurement *each = rows->record->measurements; each && batched;
+         each = each->next)
+        if (each->bytes_per_second.median > 0 && is_unbatched_twin(each, measurement))
+            table_set(table, "VS EACH", ALIGN_RIGHT, "%.2f×",
+                      measurement->bytes_per_second.median / each->bytes_per_second.median);
+}
+
+static bool has_batches(const struct rows *rows)
+{
+    for (size_t i = 0; i < rows->count; i++)
+        if (copy_has(rows->each[i], "calls", "batch"))
+            return true;
+    return false;
+}
+
+static void set_bandwidth(const struct rows *rows, const struct measurement *measurement,
+                          struct table *table)
+{
+    const struct spread *rate = &measurement->bytes_per_second;
+
+    set_rate(table, measurement->flow_count > 0 ? "SUM" : "BANDWIDTH", rate->median);
+    if (rows->page->style.bits)
+        table_set(table, "BITS", ALIGN_RIGHT, "%s", phrase_rate(8 * rate->median, "b/s").text);
+    if (has_batches(rows))
+        set_call_rate(rows, measurement, table);
+    if (measurement->flow_count > 0) {
+        set_flows(measurement, table);
+    } else if (!has_batches(rows)) {
+        set_rate(table, "MIN", rate->min);
+        set_rate(table, "MAX", rate->max);
+    }
+    table_set(table, "SPREAD", ALIGN_RIGHT, "%.1f%%", 100 * (rate->max - rate->min) / rate->median);
+}
+
+void rows_write_table(const struct rows *rows, bool with_path)
+{
+    struct table table = {0};
+
+    for (size_t i = 0; i < rows->count; i++) {
+        const struct measurement *measurement = rows->each[i];
+        table_add_row(&table);
+        if (with_path)
+            table_set(&table, "PATH", ALIGN_LEFT, "%s",
+                      copy_path_name(rows->record, measurement).text);
+        set_settings(rows, measurement, &table);
+        if (measurement->latency.kind == LATENCY_NONE)
+            set_bandwidth(rows, measurement, &table);
+        else
+            section_set_latency(&measurement->latency, &table);
+        table_set(&table, "VERIFIED", ALIGN_LEFT, "%s", verified_names[measurement->verified]);
+        if (measurement->status != STATUS_OK)
+            table_set(&table, "STATUS", ALIGN_LEFT, "%s", status_names[measurement->status]);
+    }
+    rows->page->ops->table(rows->page, &table);
+    table_free(&table);
+}
