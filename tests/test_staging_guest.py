@@ -2,6 +2,8 @@
 
 import pytest
 
+from test_perftest_guest import as_client, rows
+
 pytestmark = pytest.mark.guest
 
 ON_GPUS = ("-d", "rxe0", "--mem", "gpu", "--peer-mem", "gpu", "--timeout", 30)
@@ -33,3 +35,10 @@ def test_kernels_play_ping_pong(without_gpudirect, posting_kernels):
                                     "-n", 3, "--samples", 1)
     assert_staged(result, "final-state")
     assert result.measurements[1]["latency_seconds"]["kind"] == "round-trip"
+
+
+def test_a_staged_source_writes_to_a_stock_server(guest, without_gpudirect):
+    ours, server = as_client(guest, without_gpudirect, "--post", "cpu", "--mem", "gpu", "-s", 4096,
+                             "-n", 20, theirs=("-s", 4096))
+    assert ours.measurement["params"]["registration"] == "staged"
+    assert rows(server)[0][:2] == [4096, 20]
