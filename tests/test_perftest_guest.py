@@ -12,6 +12,7 @@ pytestmark = pytest.mark.guest
 MIB = 1 << 20
 ALL_SIZES = [2 << power for power in range(23)]
 PORTS = itertools.count(18600)
+PATIENCE = 240  # for every size, on a loaded machine
 
 # Both sides spin, so each gets one of the guest's two processors.
 OURS, THEIRS = ("taskset", "-c", 0), ("taskset", "-c", 1)
@@ -35,7 +36,8 @@ def as_client(guest, gpupath, *arguments, theirs=None, latency=False, status=0):
     with stock(guest, latency, "rxe1", port, *(arguments if theirs is None else theirs)) as server:
         guest.shell(listening)
         ours = gpupath.json("write", "192.0.2.2", "--perftest", "-d", "rxe0", "-p", port,
-                            *["--latency"] * latency, *arguments, status=status, prefix=OURS)
+                            *["--latency"] * latency, *arguments, status=status, prefix=OURS,
+                            timeout=PATIENCE)
         return ours, server.finish().expect(0) if status == 0 else None
 
 
@@ -46,8 +48,9 @@ def as_server(guest, gpupath, *arguments, ours=None, latency=False):
                        *["--latency"] * latency, *(arguments if ours is None else ours),
                        prefix=OURS) as server:
         wait_until(lambda: "listening" in server.stderr or not server.running, "the server")
-        client = stock(guest, latency, "rxe0", port, *arguments, "192.0.2.2").finish().expect(0)
-        return server.finish().expect(0, "clear text", "not verified").stderr, rows(client)
+        client = stock(guest, latency, "rxe0", port, *arguments, "192.0.2.2")
+        figures = rows(client.finish(PATIENCE).expect(0))
+        return server.finish().expect(0, "clear text", "not verified").stderr, figures
 
 
 def sizes_of(result):
