@@ -376,9 +376,8 @@ class TestFailures:
 
     @kernels
     def test_a_hang_ends_the_run(self, machine):
-        result = machine(hang="copy_move_across", audit=0).json(
-            *SMALL, "--timeout", 1.5,
-            status=COULD_NOT_RUN)
+        hanging = machine(hang="copy_move_across").program.leaking()
+        result = hanging.json("copy", *SMALL, "--timeout", 1.5, status=COULD_NOT_RUN)
         assert result.measurements[-1]["cause"] == "timeout" and len(result.measurements) <= 2
 
     def test_without_kernels_the_copy_engines_work(self, machine):

@@ -5,7 +5,8 @@
 #include "fakes/cuda/fake.h"
 
 static struct cuda_context_object contexts[FAKE_MAX_GPUS];
-static _Thread_local cuda_context current;
+/* LeakSanitizer can misread, and crash on, thread storage that is allocated after dlopen. */
+static _Thread_local cuda_context current __attribute__((tls_model("initial-exec")));
 static atomic_int spoiled;
 static atomic_int held[FAKE_RESOURCE_KINDS];
 
