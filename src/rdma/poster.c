@@ -170,6 +170,7 @@ static bool explain(struct poster *poster, unsigned lane, struct error *error)
     }
 }
 
+/* Only once the poster has ended: a kernel's outcome may be seen before its last count. */
 static void sum_reports(struct poster *poster, struct run_result *result)
 {
     const struct curve_point whole = progress_so_far(poster);
@@ -179,6 +180,7 @@ static void sum_reports(struct poster *poster, struct run_result *result)
         post->first += poster->reports[lane].progress.completed;
         result->completed[lane] = post->first;
     }
+    result->messages = whole.completed;
     /* A run shorter than one step of the timer is taken to have lasted that step. */
     result->seconds = seconds_from_ns(MAX(whole.at_ns, poster->timer_step_ns));
     result->curve = poster->curve;
