@@ -179,6 +179,16 @@ def test_ctrl_c_does_not_wait_for_a_call_that_never_returns(poster):
         assert "bytes_per_second" not in interrupt(process, poster).measurement
 
 
+@with_posters("fake-gpu")
+def test_ctrl_c_while_setting_up_is_no_timeout(poster):
+    write = poster.faulty("none").with_env(FAKE_CUDA_HANG="post_describe").leaking()
+    with write.start("-s", 64, "--json") as process:
+        wait_until(lambda: len(poster.logged("secret")) == 6, "both ends' memory")
+        time.sleep(0.2)
+        process.signal(signal.SIGINT)
+        assert process.finish().expect(INTERRUPTED).measurement["status"] == "interrupted"
+
+
 @tuned_posters
 def test_ctrl_c_stops_both_sides_of_a_ping_pong(poster):
     write = poster.faulty("delay", ns=20_000_000, end=2, at=6)

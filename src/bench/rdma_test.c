@@ -36,6 +36,13 @@ static bool record_unrun(struct rdma_test *test, const struct rdma_plan *plan,
     return measurement;
 }
 
+/* Ctrl-C shortens the deadlines, so a timeout after it is no more than the interruption. */
+static void excuse_timeout(struct error *error)
+{
+    if (error->kind == ERROR_TIMEOUT)
+        interrupt_check(error);
+}
+
 static bool measure_on(struct rdma_test *test, struct rdma_pair *pair, struct error *error)
 {
     struct measurement *measurement = begin(test, &pair->plan, error);
@@ -45,8 +52,8 @@ static bool measure_on(struct rdma_test *test, struct rdma_pair *pair, struct er
     rdma_describe_ends(pair->near, pair->far, measurement);
 
     bool ok = rdma_pair_measure(pair, &test->choices->sampling, test->progress, measurement, error);
-    if (!ok && error->kind == ERROR_TIMEOUT)
-        interrupt_check(error); /* stopping shortens the deadlines */
+    if (!ok)
+        excuse_timeout(error);
     if (route_check_figure(&test->route, measurement, error) && ok)
         return true;
     measurement_fail(measurement, error);
@@ -61,6 +68,8 @@ static bool attempt(struct rdma_test *test, const struct rdma_plan *plan, bool *
     bool opened = rdma_pair_open(&pair, plan, &test->route, error);
     bool ok = opened && measure_on(test, &pair, error);
 
+    if (!opened)
+        excuse_timeout(error);
     rdma_pair_close(&pair);
     *again = !ok && !pair.smoked && direct_route_leave(test->choices, &test->route, error);
     if (!opened && !*again)

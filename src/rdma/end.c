@@ -66,7 +66,7 @@ static bool create_memory(struct own_end *self, struct error *error)
         (!is_in_use(self, &self->posting) || area_prepare(&self->posting, error)) &&
         (!is_in_use(self, &self->answering) || area_prepare(&self->answering, error)))
         return true;
-    return error->kind != ERROR_INTERRUPTED &&
+    return error->kind == ERROR_UNAVAILABLE &&
            fail_with_fix(error, "use a smaller --size or --depth, or fewer --queues");
 }
 
