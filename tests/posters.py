@@ -26,21 +26,21 @@ class Poster:
         self._env = env
         self._fault_log = fault_log
 
-    def _command(self, path):
+    def command(self, operation, path="gpupath"):
         route = ["--post", "cpu", "--mem", "host"] if self.name == "cpu" else ["--post", "gpu"]
         style = ["--style", self.name] if self.is_real_gpu else []
         program = self._find_program(path).with_env(**self._env)
-        return program.with_arguments("write", *route, *style)
+        return program.with_arguments(operation, *route, *style)
 
     @property
     def write(self):
         """gpupath write."""
-        return self._command("gpupath")
+        return self.command("write")
 
-    def faulty(self, fault, **settings):
+    def faulty(self, fault, operation="write", **settings):
         """gpupath write with a fault of fakes/faults.c, where at=5 stands for FAULT_AT=5."""
         named = {f"FAULT_{name.upper()}": value for name, value in settings.items()}
-        return self._command("tests/gpupath-faulty").with_env(
+        return self.command(operation, "tests/gpupath-faulty").with_env(
             FAULT=fault, FAULT_LOG=self._fault_log, **named)
 
     def logged(self, event):

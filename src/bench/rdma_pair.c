@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 
 #define SMOKE_BYTES MIB
+#define SMOKE_SECONDS 0.05 /* under a rate cap */
 #define FEWEST_SMOKE_MESSAGES 2
 #define WATCH_INTERVAL_NS (100 * NS_PER_US)
 
@@ -112,10 +113,18 @@ static bool check(struct rdma_pair *pair, struct error *error)
            pair->near->ops->check(pair->near, pair->far_result.completed, error);
 }
 
+/* For each lane. */
+static uint64_t smoke_bytes(const struct end_config *end)
+{
+    double capped = end->bytes_per_second * SMOKE_SECONDS / end_lanes(end);
+
+    return capped > 0 && capped < SMOKE_BYTES ? (uint64_t)capped : SMOKE_BYTES;
+}
+
 bool rdma_pair_smoke(struct rdma_pair *pair, struct error *error)
 {
     const struct layout layout = pair->plan.near.layout;
-    uint64_t messages = MAX(SMOKE_BYTES / layout.size, FEWEST_SMOKE_MESSAGES);
+    uint64_t messages = MAX(smoke_bytes(&pair->plan.near) / layout.size, FEWEST_SMOKE_MESSAGES);
     struct run_limit limit = {MIN(messages, layout.slots), POST_UNLIMITED};
 
     pair->smoked = run(pair, limit, error) && check(pair, error);

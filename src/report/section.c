@@ -49,10 +49,12 @@ static bool is_told_elsewhere(const char *param)
     return path_name_tells(param) || text_index(params, param) >= 0;
 }
 
-static struct phrase setting_value(const json_t *value)
+static struct phrase setting_value(const char *param, const json_t *value)
 {
     struct phrase phrase;
 
+    if (strcmp(param, "rate") == 0 && json_is_number(value))
+        return phrase_rate(json_number_value(value), "B/s");
     if (json_is_string(value))
         TEXT_SET(phrase.text, "%s", json_string_value(value));
     else if (json_is_boolean(value))
@@ -85,7 +87,7 @@ static void write_shared_settings(const struct section *section)
     json_object_foreach (section->first->params, param, value)
         if (!is_told_elsewhere(param) && !varies(section, param))
             TEXT_APPEND(line, "%s%s %s", *line ? " · " : "", setting_name(param, false).text,
-                        setting_value(value).text);
+                        setting_value(param, value).text);
     if (*line)
         section->page->ops->paragraph(section->page, line);
 }
@@ -101,7 +103,7 @@ static void set_own_settings(const struct section *section, const struct measure
     json_object_foreach (measurement->params, param, value)
         if (!is_told_elsewhere(param) && varies(section, param))
             table_set(table, setting_name(param, true).text, ALIGN_RIGHT, "%s",
-                      setting_value(value).text);
+                      setting_value(param, value).text);
 }
 
 static void set_rate(struct table *table, const char *title, double rate, const char *unit)
@@ -129,18 +131,20 @@ static void set_bandwidth(const struct section *section, const struct measuremen
                           struct table *table)
 {
     bool in_bytes = path_carries_bytes(measurement);
+    const char *unit = in_bytes ? "B/s" : "/s";
     const struct spread *spread =
         in_bytes ? &measurement->bytes_per_second : &measurement->ops_per_second;
 
     set_throughput(section, table, measurement->bytes_per_second.median,
                    measurement->ops_per_second.median);
     if (measurement->two_way) {
-        set_rate(table, "FORWARD", measurement->directions[0].median, "B/s");
-        set_rate(table, "REVERSE", measurement->directions[1].median, "B/s");
+        double per_byte = spread->median / measurement->bytes_per_second.median;
+        set_rate(table, "FORWARD", measurement->directions[0].median * per_byte, unit);
+        set_rate(table, "REVERSE", measurement->directions[1].median * per_byte, unit);
     }
     if (measurement->sample_count > 1) {
-        set_rate(table, "MIN", spread->min, in_bytes ? "B/s" : "/s");
-        set_rate(table, "MAX", spread->max, in_bytes ? "B/s" : "/s");
+        set_rate(table, "MIN", spread->min, unit);
+        set_rate(table, "MAX", spread->max, unit);
         table_set(table, "SPREAD", ALIGN_RIGHT, "%.1f%%",
                   100 * (spread->max - spread->min) / spread->median);
     }
