@@ -30,6 +30,7 @@ units = [
   'copy_maths',
   'crew_threads',
   'file',
+  'overlap',
   'pairing',
   'perftest_messages',
   'relay_threads',
