@@ -36,6 +36,7 @@ units = [
   'relay_threads',
   'report',
   'ring',
+  'route',
   'sampler',
   'staging',
   'stats',

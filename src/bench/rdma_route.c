@@ -151,9 +151,10 @@ bool route_open(const struct rdma_choices *choices, struct route *route, struct 
 bool route_check_figure(const struct route *route, const struct measurement *measurement,
                         struct error *error)
 {
+    /* A one-way sample is timed exactly. Those of two ways are interpolated, and so may stray. */
     double one_way = measurement->two_way
                          ? MAX(measurement->directions[0].median, measurement->directions[1].median)
-                         : measurement->bytes_per_second.median;
+                         : measurement->bytes_per_second.max;
     /* On one machine a NIC can loop back, which is faster than its port. */
     bool apart = strcmp(json_get_text(measurement->params, "server"), "other-machine") == 0;
 
