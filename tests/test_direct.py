@@ -292,7 +292,8 @@ def test_kernel_and_cpu_side_by_side(rig):
     (("write", "--via", "verbs", "--doorbell", "cpu"), "applies to --via mlx5"),
 ])
 def test_what_the_route_refuses(gpupath, arguments, message):
-    gpupath.run(*arguments).expect(USAGE, message)
+    result = gpupath.run(*arguments).expect(USAGE, message)
+    assert ("no such limit" in result.stderr) == {"-t", "verbs"}.isdisjoint(arguments)
 
 
 @fake_gpu

@@ -87,6 +87,7 @@ def test_lost_bytes_are_a_fault(on_nic, first_lost):
     ({}, ("-x", 200), "GID 200 of mlx5_0 is empty"),
     ({"devices": "mlx5_0:mtu=1024"}, ("-m", 4096), "runs at an MTU of 1024"),
     ({}, ("-I", 4096), "lower --inline"),
+    ({}, ("-t", 8193), "lower --depth"),
 ])
 def test_what_cannot_be_had_is_refused(on_nic, connectx, settings, arguments, cause):
     on_nic(**settings).run("write", *BRIEF, *CPU, *arguments).expect(COULD_NOT_RUN, cause)

@@ -23,10 +23,14 @@ static bool check_suits_direct(const struct rdma_choices *choices, struct error 
         return fail(error, ERROR_USAGE, "the mlx5 route has no relay, and so no --relay-threads");
     if (inline_bytes != NIC_NOT_CHOSEN && inline_bytes > 0 && !choices->cpu_too)
         return fail(error, ERROR_USAGE, "the mlx5 route has no --inline");
-    if (MAX(choices->depth, choices->batch) > DIRECT_MAX_DEPTH)
-        return fail(error, ERROR_USAGE, "the mlx5 route has a --depth of at most %d",
-                    DIRECT_MAX_DEPTH);
     return true;
+}
+
+/* The limit is the ConnectX's, so verbs is no way round it. */
+static bool check_depth(const struct rdma_choices *choices, struct error *error)
+{
+    return MAX(choices->depth, choices->batch) <= DIRECT_MAX_DEPTH ||
+           fail(error, ERROR_USAGE, "the mlx5 route has a --depth of at most %d", DIRECT_MAX_DEPTH);
 }
 
 bool direct_choices_check(const struct rdma_choices *choices, struct error *error)
@@ -36,8 +40,9 @@ bool direct_choices_check(const struct rdma_choices *choices, struct error *erro
     if (choices->via && !transport_is_direct(transport_find(choices->via, error)))
         return fail(error, ERROR_USAGE, "--doorbell applies to --via mlx5, and not to --via %s",
                     choices->via);
-    return check_suits_direct(choices, error) ||
-           fail_with_fix(error, "use --via verbs, which has no such limit");
+    if (!check_suits_direct(choices, error))
+        return fail_with_fix(error, "use --via verbs, which has no such limit");
+    return check_depth(choices, error);
 }
 
 void direct_route_prefer(const struct rdma_choices *choices, struct route *route)
@@ -47,7 +52,7 @@ void direct_route_prefer(const struct rdma_choices *choices, struct route *route
     if (choices->via || route->via != &verbs_transport || route->poster != POSTER_GPU ||
         !route->host || choices->operation != OPERATION_WRITE)
         return;
-    if (check_suits_direct(choices, &why))
+    if (check_suits_direct(choices, &why) && check_depth(choices, &why))
         route->via = &mlx5_transport;
     else
         route_pass_over(route, RELAYED, &why);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/pattern.h"
+#include "base/text.h"
 #include "rdma/verbs/card.h"
 
 /* A NIC waits ACK_UNIT_NS << exponent for an acknowledgement, and may take twice that to notice. */
@@ -63,12 +64,15 @@ static bool create_qp(struct queue_pair *pair, const struct verbs_device *device
     pair->qp = (shape->receives > 0 ? create_receiving : ibv.create_qp)(device->pd, &attributes);
     if (pair->qp)
         return true;
-    if (errno != EINVAL || shape->inline_bytes == 0)
+    if (errno != EINVAL)
         return fail_to_pin(error, "making a queue pair on %s", device->nic.device);
-    error_set(error, ERROR_UNAVAILABLE,
-              "%s refuses a queue pair for %u requests of %u inline bytes", device->nic.device,
-              shape->sends, shape->inline_bytes);
-    return fail_with_fix(error, "lower --inline");
+    /* A ConnectX states its limit in ring entries, of which a request takes four or more. */
+    error_set(error, ERROR_UNAVAILABLE, "%s refuses a queue pair for %u requests",
+              device->nic.device, shape->sends);
+    if (shape->inline_bytes == 0)
+        return fail_with_fix(error, "lower --depth");
+    TEXT_APPEND(error->message, " of %u inline bytes", shape->inline_bytes);
+    return fail_with_fix(error, "lower --inline or --depth");
 }
 
 /* Sets errno on failure. */
