@@ -185,6 +185,14 @@ def test_fresh_completions_do_not_pass_for_successes(rig):
     rig.connectx.assert_clean()
 
 
+@fake_gpu
+@both_doorbells
+def test_a_nic_that_never_answers_the_gpu_points_to_the_doorbell(rig, doorbell):
+    result = rig.looped(stall=1, direct_faults=1).json("--doorbell", doorbell, *BRIEF,
+                                                       "--timeout", 0.3, status=COULD_NOT_RUN)
+    assert ("--doorbell cpu" in result.measurement["fix"]) == (doorbell == "gpu")
+
+
 @both_gpus
 def test_ctrl_c_ends_a_direct_run(rig):
     server = rig.server()

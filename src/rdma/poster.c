@@ -146,6 +146,17 @@ static bool explain_error_completion(struct poster *poster, unsigned lane, uint6
     return fail_with_fix(error, "%s", words.fix);
 }
 
+static const char *fix_for_stall(const struct lane *lane, uint64_t request)
+{
+    const struct transport_ops *via = lane->transport->ops;
+
+    if (request == 0 && transport_is_direct(via) &&
+        via->kernel_ring(lane->transport, lane->queue).doorbell_kind == DOORBELL_REGISTER)
+        return "the GPU's doorbell may not reach the NIC: try --doorbell cpu, and check that ACS "
+               "and the IOMMU let the two talk";
+    return "if the path is merely slow, raise --timeout";
+}
+
 static bool explain(struct poster *poster, unsigned lane, struct error *error)
 {
     const struct lane *failed = &poster->config.lanes[lane];
@@ -161,7 +172,7 @@ static bool explain(struct poster *poster, unsigned lane, struct error *error)
                   "%s transport stalled",
                   request, lane, timeout.text, poster->config.relay_threads ? "the relay or " : "",
                   failed->transport->ops->name);
-        return fail_with_fix(error, "if the path is merely slow, raise --timeout");
+        return fail_with_fix(error, "%s", fix_for_stall(failed, request));
     case OUTCOME_NO_ANSWER:
         return fail(error, ERROR_TIMEOUT,
                     "timed out: the other side of the ping-pong was silent for %s", timeout.text);
