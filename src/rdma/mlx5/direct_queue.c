@@ -10,7 +10,7 @@
  * overrun after one lap. The entry size is stated, or MLX5_CQE_SIZE could double it. The provider
  * adds one to the count, and rounds up to a power of two.
  */
-struct ibv_cq *direct_create_cq(void *owner, const struct verbs_device *device, unsigned depth)
+struct ibv_cq *direct_create_cq(const struct verbs_device *device, unsigned depth)
 {
     struct ibv_cq_init_attr_ex attributes = {
         .cqe = (uint32_t)round_up_to_power_of_two(depth) * DIRECT_ENTRIES_PER_REQUEST - 1,
@@ -22,7 +22,6 @@ struct ibv_cq *direct_create_cq(void *owner, const struct verbs_device *device, 
         .cqe_size = RING_ENTRY_BYTES,
     };
 
-    (void)owner;
     return ibv_cq_ex_to_cq(mlx5.create_cq(device->context, &attributes, &format));
 }
 

@@ -21,7 +21,7 @@ struct direct_queue {
 };
 
 /* A verbs_cq_maker for queue pairs that will be laid open. */
-struct ibv_cq *direct_create_cq(void *owner, const struct verbs_device *device, unsigned depth);
+struct ibv_cq *direct_create_cq(const struct verbs_device *device, unsigned depth);
 
 /* Maps both rings. Close the queue even if this fails, and before the pair is destroyed. */
 bool direct_queue_open(struct direct_queue *queue, const struct queue_pair *pair, unsigned depth,

@@ -109,7 +109,6 @@ bool verbs_endpoint_open(struct verbs_endpoint *self, const struct transport_con
     self->path = own_half_of_path(self);
     self->shape = shape_for(self);
     self->shape.make_cq = make_cq;
-    self->shape.owner = self;
     for (unsigned i = 0; i < config->queues; i++)
         if (!queue_pair_create(&self->pairs[i], &self->device, &self->shape, error))
             return false;
@@ -217,7 +216,6 @@ bool verbs_endpoint_connect(struct transport *transport, const json_t *peer, str
     return connect_directly(self, &card, error);
 }
 
-/* Rails share their settings, so one on which they differ says just that. */
 void verbs_describe_rail(json_t *settings, const char *name, json_t *value)
 {
     const json_t *known = json_object_get(settings, name);

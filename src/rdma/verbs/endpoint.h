@@ -20,7 +20,7 @@ struct verbs_endpoint {
     struct connection_manager *manager; /* with rdma_cm */
 };
 
-/* `make_cq` may be NULL, and is given the endpoint. Close it even if this fails. */
+/* `make_cq` may be NULL. Close the endpoint even if this fails. */
 bool verbs_endpoint_open(struct verbs_endpoint *self, const struct transport_config *config,
                          verbs_cq_maker *make_cq, struct error *error);
 void verbs_endpoint_close(struct verbs_endpoint *self);
@@ -34,7 +34,7 @@ bool verbs_endpoint_connect(struct transport *transport, const json_t *peer, str
 
 void verbs_endpoint_describe(struct transport *transport, json_t *settings);
 
-/* Each rail adds its value: one stands for all while they agree, and otherwise there is a list. */
+/* Each rail adds its value: one stands for all while they agree, and otherwise "mixed" does. */
 void verbs_describe_rail(json_t *settings, const char *name, json_t *value);
 
 /* After a failure: appends the device's name, and the port's state if it is no longer active. */

@@ -19,7 +19,7 @@ static bool create_cqs(struct queue_pair *pair, const struct verbs_device *devic
                        const struct queue_pair_shape *shape, struct error *error)
 {
     pair->send_cq = shape->make_cq
-                        ? shape->make_cq(shape->owner, device, shape->sends)
+                        ? shape->make_cq(device, shape->sends)
                         : ibv.create_cq(device->context, (int)shape->sends, NULL, NULL, 0);
     if (pair->send_cq && shape->receives > 0)
         pair->receive_cq = ibv.create_cq(device->context, (int)shape->receives, NULL, NULL, 0);

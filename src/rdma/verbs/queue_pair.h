@@ -4,15 +4,13 @@
 #include "rdma/verbs/device.h"
 
 /* Makes a queue pair's send completion queue, or returns NULL with errno set. */
-typedef struct ibv_cq *verbs_cq_maker(void *owner, const struct verbs_device *device,
-                                      unsigned entries);
+typedef struct ibv_cq *verbs_cq_maker(const struct verbs_device *device, unsigned entries);
 
 struct queue_pair_shape {
     unsigned sends, receives; /* in flight at most */
     unsigned inline_bytes;
     unsigned remote_access;  /* of enum ibv_access_flags */
     verbs_cq_maker *make_cq; /* NULL for an ordinary one */
-    void *owner;             /* for make_cq */
 };
 
 struct queue_pair {
