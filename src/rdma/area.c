@@ -67,9 +67,10 @@ bool area_prepare(struct area *area, struct error *error)
     return ok;
 }
 
+/* A copy that was given up may yet touch the mirror. */
 void area_release(struct area *area)
 {
-    if (area->mirror)
+    if (area->mirror && !area->buffer->gpu->wedged)
         host_memory_unmap(area->mirror, area_bytes(area));
     area->mirror = NULL;
 }

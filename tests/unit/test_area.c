@@ -1,6 +1,9 @@
 /* The check of arrived bytes. The test plays the transport, and makes each mistake in turn. */
 #include "unit/unit.h"
 
+#include <sys/mman.h>
+
+#include "base/host_memory.h"
 #include "rdma/area.h"
 
 #define LANES 2
@@ -176,6 +179,21 @@ TEST(atomics_are_checked_at_both_ends)
     assert_wrong(area_check(&transfer.from, (uint64_t[]){3, 10}, &error), "grew by 11 in 10");
 }
 
+TEST(a_mirror_outlives_a_copy_that_was_given_up)
+{
+    struct gpu gpu = {0};
+    struct buffer buffer = {.kind = MEMORY_GPU, .gpu = &gpu};
+    struct area area = {.buffer = &buffer, .layout = {8, SLOTS}, .lanes = LANES};
+    void *mirror = host_memory_map(area_bytes(&area), &error);
+
+    for (int wedged = 1; wedged >= 0; wedged--) {
+        gpu.wedged = wedged;
+        area.mirror = mirror;
+        area_release(&area);
+        assert_int_equal(msync(mirror, area_bytes(&area), MS_ASYNC) == 0, wedged);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +206,7 @@ int main(void)
         cmocka_unit_test(another_slot_s_or_lane_s_data_does_not_pass),
         cmocka_unit_test(a_tag_starts_as_zero_and_is_left_alone),
         cmocka_unit_test(atomics_are_checked_at_both_ends),
+        cmocka_unit_test(a_mirror_outlives_a_copy_that_was_given_up),
     };
 
     return cmocka_run_group_tests(tests, NULL, end_transfer);
