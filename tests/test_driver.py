@@ -120,9 +120,10 @@ def test_a_kernel_that_hangs_is_given_up(write, posting_kernels):
     assert result.measurement["cause"] == "timeout" and "Xid" in result.stderr
 
 
-@pytest.mark.parametrize("kernel", ["post_describe", "post_batch"])
-def test_a_kernel_that_faults_is_noticed_at_once(write, posting_kernels, kernel):
-    result = write(crash=kernel).json(*BRIEFLY, "--timeout", 600, status=COULD_NOT_RUN)
+@pytest.mark.parametrize("kernel, status", [("post_describe", COULD_NOT_RUN),
+                                            ("post_batch", FAULT)])
+def test_a_kernel_that_faults_is_noticed_at_once(write, posting_kernels, kernel, status):
+    result = write(crash=kernel).json(*BRIEFLY, "--timeout", 600, status=status)
     assert "CUDA_ERROR_ILLEGAL_ADDRESS" in result.measurement["reason"]
 
 

@@ -84,6 +84,10 @@ static bool gpu_finish(struct poster *poster, struct error *error)
     bool ended = gpu_wait(gpu, self->stream, patience_ns, "running the posting kernel", error);
 
     poster->stuck = !kernel_rings_stop(self->rings) || gpu->wedged;
+    /* A fault on the GPU, in a copy too, fails every request and may end the kernel before it says
+     * so. */
+    if (!ended && !gpu->wedged && gpu_has_faulted(gpu))
+        error->kind = ERROR_COMPLETION;
     if (!ended)
         return false;
     if (poster->stuck || poster->silent)
