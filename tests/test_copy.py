@@ -337,6 +337,12 @@ class TestFailures:
             status=FAULT if verified == "failed" else CLEAN)
         assert result.measurement["verified"] == verified
 
+    def test_the_warm_up_cannot_stand_in_for_the_timed_copies(self, machine):
+        smoke, warm_up = 2, 10  # which fills every slot
+        result = machine(damage_size=100003, damage_from=smoke + warm_up + 1).json(
+            "-s", 100003, "--buffer", "1M", "-n", warm_up, *H2D_CE, status=FAULT)
+        assert "never written" in result.measurement["reason"]
+
     def test_one_bad_pair_leaves_the_others(self, machine):
         result = machine(gpus=3, damage_size=100003, damage_pair="0-1").json(
             *self.DAMAGED, "--dir", "peer", "--engine", "ce", "--peer-op", "write",
