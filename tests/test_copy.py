@@ -349,6 +349,8 @@ class TestFailures:
             "--peer-access", "on", "--group", "single", status=FAULT)
         assert [each["status"] for each in result.measurements] == \
             ["failed", "ok", "failed", "ok", "ok", "ok"]
+        assert [each["evidence"][0]["text"].split(" (ce, write, ")[0]
+                for each in result.record["findings"]] == ["GPU 0 → GPU 1", "GPU 1 → GPU 0"]
 
     @kernels
     def test_wrong_latency_bytes(self, machine):

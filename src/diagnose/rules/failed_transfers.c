@@ -1,6 +1,7 @@
 /* A transfer that ran and went wrong is a fault, unlike one that could not run. */
 #include "base/text.h"
 #include "diagnose/rules/rules.h"
+#include "record/copy_figure.h"
 
 static const struct {
     enum error_kind cause;
@@ -13,6 +14,17 @@ static const struct {
     {ERROR_IMPOSSIBLE, "a figure came out above the link's raw rate, and is withdrawn",
      "rerun with --verify all, and report it as a bug in gpupath"},
 };
+
+/* A run of copies has many paths, and one that failed may have no row of its own. */
+static void cite_failure(struct finding *finding, const struct record *record,
+                         const struct measurement *failed)
+{
+    struct error reason = failed->reason;
+
+    if (is_copy(failed))
+        error_prefix(&reason, "%s", copy_test_name(record, failed).text);
+    finding_cite(finding, failed, reason.message);
+}
 
 bool rule_failed_transfers(struct record *record, struct error *error)
 {
@@ -27,7 +39,7 @@ bool rule_failed_transfers(struct record *record, struct error *error)
                 return false;
             TEXT_SET(finding->summary, "%s", faults[i].summary);
             TEXT_SET(finding->fix, "%s", *each->reason.fix ? each->reason.fix : faults[i].fix);
-            finding_cite(finding, each, each->reason.message);
+            cite_failure(finding, record, each);
         }
     }
     return true;
