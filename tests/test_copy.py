@@ -309,7 +309,7 @@ class TestLabels:
         shrunk = tight.json(*H2D_CE, "--samples", 1).measurement
         assert (shrunk["params"]["size"], shrunk["params"]["buffer"]) == (2 << 20, 2 << 20)
         assert "reduced" in notes(shrunk)
-        result = tight.json(*H2D_CE, "--samples", 1, "-s", "1M,64M,2M")
+        result = tight.json(*H2D_CE, "--samples", 1, "-s", "1M,64M,2M", status=COULD_NOT_RUN)
         assert [each["status"] for each in result.measurements] == ["ok", "skipped", "ok"]
         assert "too little free memory" in tight.text("-s", "64M", status=COULD_NOT_RUN).stderr
 
@@ -403,6 +403,11 @@ class TestFailures:
         assert all("12.8" in each["reason"] for each in having(result, calls="batch"))
         assert [each["status"] for each in result.measurements] == \
             ["ok", "ok", "skipped", "skipped"] * 2
+
+    def test_a_chosen_batch_that_never_ran(self, machine):
+        result = machine().text("--small", "--buffer", "1M", "--samples", 1, "--batch", 1024,
+                                status=COULD_NOT_RUN)
+        assert "a batch of 1024 does not fit" in result.stderr
 
     def test_no_gpu_or_no_peer(self, machine):
         assert "sees no GPU" in machine(gpus=0).json(status=COULD_NOT_RUN).measurement["reason"]

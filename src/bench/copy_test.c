@@ -174,12 +174,26 @@ static void run_series(void *self, struct copy_case what)
     sweep_attach(series, count);
 }
 
-/* Whether the test has a value that the user chose and that no figure has. */
-static bool is_missed(const struct copy_choices *choices, const struct copy_coverage *measured,
+static bool has_figure_of_size(const struct copy_test *test, uint64_t size)
+{
+    for (const struct result *each = test->results; each; each = each->next)
+        if (each->what.size == size && measurement_has_figure(each->measurement))
+            return true;
+    return false;
+}
+
+/* Whether the case has a value that the user chose and that no figure has. */
+static bool is_missed(const struct copy_test *test, const struct copy_coverage *measured,
                       const struct copy_case *what)
 {
+    const struct copy_choices *choices = test->choices;
     struct copy_coverage own = {0};
 
+    if (choices->sizes.count > 0 && !copy_is_load(what) && !has_figure_of_size(test, what->size))
+        return true;
+    if (choices->batch > 0 && what->is[AXIS_CALLS] == CALLS_BATCH &&
+        !(measured->values[AXIS_CALLS] & BIT(CALLS_BATCH)))
+        return true;
     copy_cover(&own, what);
     for (size_t axis = 0; axis < AXIS_COUNT; axis++)
         if (own.values[axis] & choices->chosen[axis] & ~measured->values[axis])
@@ -196,8 +210,7 @@ static void judge_skipped(struct copy_test *test)
         if (measurement_has_figure(each->measurement))
             copy_cover(&measured, &each->what);
     for (const struct result *each = test->results; each; each = each->next)
-        if (each->measurement->status == STATUS_SKIPPED &&
-            is_missed(test->choices, &measured, &each->what))
+        if (each->measurement->status == STATUS_SKIPPED && is_missed(test, &measured, &each->what))
             first_missed = each->measurement;
     if (first_missed) {
         struct error error = first_missed->reason;
