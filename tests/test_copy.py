@@ -434,6 +434,7 @@ class TestFailures:
     ("--gpu 0,x", "'x' is not an index"),
     ("-a -s 4K", "not both"),
     ("--latency --small", "not both"),
+    ("--latency --engine sm -s 4K", "loads are of 8 bytes"),
     ("--batch 4", "--batch needs --calls batch"),
     ("-s 2M --buffer 1M", "does not fit"),
     ("--engine sm --calls batch", "--calls batch does not go"),

@@ -59,6 +59,10 @@ static bool check_sizes(const struct copy_choices *choices, struct error *error)
 
     if (choices->all_sizes && choices->sizes.count > 0)
         return fail(error, ERROR_USAGE, "give either -s (sizes) or -a (all sizes), not both");
+    if (choices->latency && choices->chosen[AXIS_ENGINE] == BIT(ENGINE_SM) &&
+        (choices->all_sizes || choices->sizes.count > 0))
+        return fail(error, ERROR_USAGE,
+                    "a kernel's loads are of 8 bytes, so -s and -a need --engine ce");
     for (unsigned i = 0; i < sizes.count && choices->buffer_bytes > 0; i++)
         if (MAX(sizes.bytes[i], 8) > choices->buffer_bytes)
             return fail(error, ERROR_USAGE, "a copy of %s does not fit a --buffer of %s",
