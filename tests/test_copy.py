@@ -215,6 +215,12 @@ class TestSeveralGpus:
         across = machine(gpus=4, nodes=2, slow_pair="0-1,0-3,1-2,2-3").json(*arguments)
         assert list(across.findings) == ["cross-socket-p2p"]
 
+    def test_latency_matrices_say_what_they_time(self, machine):
+        text = machine(gpus=2).text("--latency", "--dir", "peer", "--peer-access", "on",
+                                    "--buffer", "1M", "-n", 5).stdout
+        assert [line.split(", ")[1] for line in text.splitlines() if "GPU → GPU" in line] == \
+            ["median latency of a copy", "median latency of a kernel's load"]
+
     def test_missing_peer_access(self, machine):
         result = machine(gpus=3, no_peer="0-2").json(*SMALL, "--dir", "peer", "--peer-op", "write")
         for each in having(result, group="single"):

@@ -86,6 +86,15 @@ static bool is_on_several_nodes(const struct rows *left, const struct measuremen
     return false;
 }
 
+/* For the title of a matrix, whose cells hold one number. */
+static const char *latency_suffix(const struct measurement *measurement)
+{
+    if (measurement->latency.kind == LATENCY_NONE)
+        return "";
+    return measurement->latency.kind == LATENCY_LOAD ? ", median latency of a kernel's load"
+                                                     : ", median latency of a copy";
+}
+
 static void write_numa_matrix(struct sorter *sorter, const struct measurement *one)
 {
     const struct rows *rows = take(sorter, in_numa_matrix, one);
@@ -95,7 +104,7 @@ static void write_numa_matrix(struct sorter *sorter, const struct measurement *o
              one->two_way     ? "host ↔ GPU, sum"
              : *one->from.gpu ? "GPU → host"
                               : "host → GPU",
-             one->latency.kind == LATENCY_NONE ? "" : ", median latency");
+             latency_suffix(one));
     rows_write_heading(rows, title);
     rows_write_numa_matrix(rows);
 }
@@ -103,10 +112,11 @@ static void write_numa_matrix(struct sorter *sorter, const struct measurement *o
 static void write_peer_matrix(struct sorter *sorter, const struct measurement *one)
 {
     const struct rows *rows = take(sorter, in_peer_matrix, one);
+    char title[96];
 
-    rows_write_heading(rows, one->latency.kind != LATENCY_NONE ? "GPU → GPU, median latency"
-                             : one->two_way                    ? "GPU ↔ GPU, each way"
-                                                               : "GPU → GPU");
+    TEXT_SET(title, "%s%s", one->two_way ? "GPU ↔ GPU, each way" : "GPU → GPU",
+             latency_suffix(one));
+    rows_write_heading(rows, title);
     rows_write_peer_matrix(rows);
 }
 
