@@ -113,6 +113,13 @@ class TestOneGpu:
                     approx(per_call / (100e-6 + per_call / LINK), rel=1e-3)
         assert "2.64×" in machine(copy_ns=100_000).text(*arguments).stdout
 
+    def test_only_a_lone_host_path_is_watched_after_it_looks_steady(self, machine):
+        def samples(*arguments):
+            result = machine().json("--engine", "ce", "--buffer", "1M", *arguments)
+            return [len(each["samples"]) for each in result.measurements]
+        assert samples("--dir", "h2d,d2d", "-s", "64K") == [12, 5]
+        assert samples("--dir", "h2d", "-s", "32K,64K") == [5, 5]
+
     def test_count_of_copies(self, machine):
         result = machine().json(*H2D_CE, "-s", 1000, "--buffer", "1M", "-n", 1234, "--samples", 2)
         assert [(each["ops"], each["bytes"]) for each in result.measurement["samples"]] == \

@@ -8,6 +8,7 @@
 #include "bench/copy_round.h"
 
 #define LONGEST_ROUND_SECONDS 0.1
+#define DRIFTING_SAMPLE_SECONDS 0.04
 #define SMOKE_CALLS 2
 
 /* With fewer, the ragged ends would be much of a round. */
@@ -182,12 +183,27 @@ static bool smoke(struct bandwidth *test, struct error *error)
     return run_round(test, copies, true, &(struct tally){0}, &seconds, error);
 }
 
+/*
+ * The host's memory and root port serve others too, so a path through them is watched for half a
+ * second. Sweeps and tests of several flows are spared that, as they are long already.
+ */
+static bool is_watched_for_drift(const struct copy_setup *setup)
+{
+    return copy_uses_host(&setup->what) && setup->flow_count == 1 &&
+           copy_sizes(setup->choices).count == 1;
+}
+
 bool measure_bandwidth(struct lanes *lanes, const struct progress *progress,
                        struct measurement *measurement, struct error *error)
 {
     struct bandwidth test = {.lanes = lanes, .measurement = measurement};
+    const bool drifts = is_watched_for_drift(lanes->setup);
     const struct workload workload = {
-        .self = &test, .run = take_sample, .sample_seconds = COPY_SAMPLE_SECONDS};
+        .self = &test,
+        .run = take_sample,
+        .sample_seconds = drifts ? DRIFTING_SAMPLE_SECONDS : COPY_SAMPLE_SECONDS,
+        .drifts = drifts,
+    };
     const bool ahead = lanes->setup->what.is[AXIS_CALLS] == CALLS_AHEAD;
     bool ok = round_open(&test.round, lanes, error) && smoke(&test, error);
 

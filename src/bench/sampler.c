@@ -89,14 +89,15 @@ static double *rates_of(const struct measurement *measurement, quantity *amount,
     return rates;
 }
 
-static bool has_enough(const struct measurement *measurement, double elapsed)
+static bool has_enough(const struct workload *workload, const struct measurement *measurement,
+                       double elapsed)
 {
     double rates[MOST_SAMPLES];
     size_t count = measurement->sample_count;
 
     if (count > 0 && elapsed > AUTOMATIC_SECONDS)
         return true;
-    return count >= FEWEST_SAMPLES &&
+    return !workload->drifts && count >= FEWEST_SAMPLES &&
            median_uncertainty(rates_of(measurement, all_ops, rates), count) < STEADY_UNCERTAINTY;
 }
 
@@ -117,7 +118,7 @@ static bool take_samples(const struct schedule *schedule, const struct workload 
 
     for (size_t taken = 0; taken < schedule->samples && !interrupt_raised(); taken++) {
         struct sample sample = {.start = taken ? seconds_from_ns(clock_ns() - origin) : 0};
-        if (schedule->until_steady && has_enough(measurement, sample.start))
+        if (schedule->until_steady && has_enough(workload, measurement, sample.start))
             break;
         if (!workload->run(workload->self, schedule->quota, &sample, latencies, error))
             return false;

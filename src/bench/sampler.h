@@ -43,6 +43,9 @@ struct workload {
     /* Optional: work that is steady from its first moment can do with shorter samples. */
     double sample_seconds;
 
+    /* Its rate wanders more slowly than a few samples show, so their agreeing ends nothing. */
+    bool drifts;
+
     /* A peer counts every run, so there can be no warm-up. */
     bool is_unrepeatable;
 };
