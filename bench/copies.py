@@ -15,13 +15,17 @@ Results = dict[str, dict[str, Runs]]  # by tool and case
 
 SECONDS = "seconds"
 
-# Both tools move the same bytes the same way in these.
+# Within a GPU the size alone is worth 1%, so that case is also run at nvbandwidth's.
+SAME_SIZE = "d2d ce at 512M"
+
+# The same engine and kind of memory. Over the link both go round 512 MiB, gpupath in four copies.
 LIKE_FOR_LIKE = {
     "h2d ce": "host_to_device_memcpy_ce",
     "d2h ce": "device_to_host_memcpy_ce",
     "h2d sm": "host_to_device_memcpy_sm",
     "d2h sm": "device_to_host_memcpy_sm",
     "d2d ce": "device_local_copy",
+    SAME_SIZE: "device_local_copy",
 }
 
 # These differ in method, as docs/copy.md explains, and are shown without a target.
@@ -41,9 +45,9 @@ def nvbandwidth_figures(binary: str, *arguments: str) -> Figures:
             for case, name in {**LIKE_FOR_LIKE, **DUPLEX}.items() if name in matrices}
 
 
-def gpupath_figures(binary: str) -> Figures:
+def gpupath_figures(binary: str, *arguments: str) -> Figures:
     figures: Figures = {}
-    for each in record_of(binary, "copy")["measurements"]:
+    for each in record_of(binary, "copy", *arguments)["measurements"]:
         case = f"{each['params']['dir']} {each['params']['engine']}"
         if case in figures or each["params"]["dir"] == "peer":
             continue
@@ -53,6 +57,11 @@ def gpupath_figures(binary: str) -> Figures:
         for way in each.get("directions", []):
             figures[f"{case} {way['direction']}"] = way["bytes_per_second"]["median"]
     return figures
+
+
+def same_size_figure(binary: str) -> Figures:
+    arguments = ("--gpu", "0", "--dir", "d2d", "--engine", "ce", "-s", "512M")
+    return {SAME_SIZE: gpupath_figures(binary, *arguments)["d2d ce"]}
 
 
 def alternate_runs(tools: dict[str, Callable[[], Figures]], rounds: int) -> Results:
@@ -74,9 +83,10 @@ def print_cases(results: Results, cases: list[str], unit: str, scale: float = 1)
 
 def like_for_like(gpupath: str, nvbandwidth: str, rounds: int, targets: Targets) -> None:
     """A shared host drifts within seconds, so nvbandwidth runs only these, to alternate fast."""
+    tests = dict.fromkeys(LIKE_FOR_LIKE.values())
     results = alternate_runs({
-        "gpupath": lambda: gpupath_figures(gpupath),
-        "nvbandwidth": lambda: nvbandwidth_figures(nvbandwidth, "-t", *LIKE_FOR_LIKE.values()),
+        "gpupath": lambda: same_size_figure(gpupath) | gpupath_figures(gpupath),
+        "nvbandwidth": lambda: nvbandwidth_figures(nvbandwidth, "-t", *tests),
     }, rounds)
     print_cases(results, [*LIKE_FOR_LIKE, "d2d sm"], "GB/s", 1e9)
     for case in LIKE_FOR_LIKE:

@@ -1,4 +1,4 @@
-"""gpupath copy on a real GPU. Speed is left to bench/copy.py."""
+"""gpupath copy on a real GPU. Speed is left to bench/copies.py."""
 
 import signal
 import time
