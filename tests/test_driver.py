@@ -1,6 +1,6 @@
 """Choosing a GPU, and drivers that are missing, old or failing. All of it on the fake driver."""
 
-import ctypes.util
+import subprocess
 
 import pytest
 
@@ -16,7 +16,7 @@ def write(gpupath, fake_cuda):
 
 
 def test_a_missing_driver(gpupath):
-    if ctypes.util.find_library("cuda"):
+    if "libcuda.so.1 " in subprocess.check_output(["/sbin/ldconfig", "-p"], text=True):
         pytest.skip("this machine has a driver")
     result = gpupath.with_env(LD_LIBRARY_PATH=None).run("write", "--post", "gpu", "--json")
     result.expect(COULD_NOT_RUN, "no NVIDIA driver", "in a container")

@@ -75,6 +75,13 @@ def test_the_final_state_is_checked_by_default(poster):
     assert_condemned(result, f"message {SMOKE_MESSAGES + 1} on queue 0")
 
 
+@with_posters("cpu", "fake-gpu")
+def test_the_warm_up_does_not_stand_in_for_a_timed_write(poster):
+    """The smoke transfer and the warm-up take at most one lap each, and the sample one more."""
+    result = poster.faulty("drop", at=2100).json(*SMALL, "-n", SMOKE_MESSAGES, status=FAULT)
+    assert_condemned(result, "message 2100 on queue 0")
+
+
 @with_posters("cpu")
 def test_a_loss_that_a_later_write_hides_is_not_claimed_as_checked(poster):
     result = poster.faulty("drop", at=2000).json(*SMALL, "-n", 8000)
