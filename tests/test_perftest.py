@@ -141,7 +141,7 @@ def test_server_outlives_bad_clients(serve_perftest, connectx):
     refused = [
         (one_way[:-6] + report(millions=float("nan")), "not perftest's report message"),
         (bandwidth_test("6.06", queues=4), "has -q 4, and this end -q 1.*sends no settings"),
-        (bandwidth_test("6.29", make_params(size=17 * MIB)), "above the --max-memory of 16 MiB"),
+        (bandwidth_test("6.29", make_params(size=17 * MIB)), "needs 17.0 MiB .* --max-memory"),
         (bandwidth_test("6.29", make_params(size=1 << 63)), "1 queue with .* cannot be served"),
         (bandwidth_test("6.29", make_params(queues=257)), "257 queues with .* cannot be served"),
         (bandwidth_test("6.29", make_params(seconds=3)), "-D 3 is above the --max-duration"),

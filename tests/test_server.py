@@ -139,6 +139,21 @@ def test_memory_limit(serve):
     server.assert_serves()
 
 
+def test_the_memory_limit_is_met_before_the_client_allocates(serve):
+    server = serve()
+    server.client.run("write", *server.address, *BRIEF, "-s", "1G", "-t", 16384, "-q", 256).expect(
+        COULD_NOT_RUN, "server limit")
+
+
+def test_the_memory_limit_counts_the_mirror_and_the_bounce_buffer(serve, gpupath, fake_cuda):
+    server = serve("--max-memory", "3M", program=gpupath.with_env(**fake_cuda()))
+    on_gpu = {**FAR_END, "memory": "gpu", "slots": 1, "depth": 1}
+    with Client(server.port) as client:
+        client.ask("gpu")
+        assert "copies of GPU memory" in client.refusal("open", end={**on_gpu, "size": 2**20 + 1})
+        assert client.ask("open", end={**on_gpu, "size": 2**20})["card"]
+
+
 def test_duration_limit(serve):
     server = serve("--max-duration", 1.5)
     for too_long in [("-D", 1000), ("-n", 10**9, "--rate", "1MB/s")]:

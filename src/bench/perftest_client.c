@@ -238,6 +238,7 @@ bool perftest_client_run(const struct rdma_choices *choices, const struct progre
                  .timeout_ns = ns_from_seconds(choices->timeout_seconds)},
         .settings = perftest_settings_for(choices),
         .route = &self.route,
+        .most_bytes = UINT64_MAX,
         .deadline_ns = NO_DEADLINE,
     };
     apply_defaults(&self, choices);

@@ -7,6 +7,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "bench/perftest_card.h"
+#include "bench/server.h"
 #include "peer/socket.h"
 
 #define WATCH_INTERVAL_NS (100 * NS_PER_US)
@@ -46,7 +47,8 @@ bool perftest_pair_plan(const struct perftest_pair *pair, uint64_t size, struct 
     return true;
 }
 
-struct layout perftest_pair_room(const struct perftest_pair *pair)
+/* Of each lane: enough for the largest size, and for the cycle buffer. */
+static struct layout room_for(const struct perftest_pair *pair)
 {
     struct layout room = {.size = (uint32_t)pair->settings.size};
     const uint64_t stride = layout_stride(room);
@@ -67,7 +69,9 @@ static bool open_end(struct perftest_pair *pair, struct error *error)
     if (!perftest_pair_plan(pair, smallest, &plan, error) || !rdma_plan_is_playable(&plan, error))
         return false;
     pair->opened = plan.near;
-    pair->opened.layout = perftest_pair_room(pair);
+    pair->opened.layout = room_for(pair);
+    if (!server_check_memory(&pair->opened, pair->most_bytes, error))
+        return false;
     pair->end = end_open(&pair->opened, pair->route->gpu, NULL, error);
     return pair->end;
 }

@@ -15,6 +15,7 @@ struct perftest_pair {
     struct perftest_settings settings;
     const struct route *route;
     struct rdma_choices choices; /* its sizes are the test's */
+    uint64_t most_bytes;         /* of its buffers */
     uint64_t deadline_ns;        /* for the whole test, or NO_DEADLINE */
 
     struct end *end;
@@ -25,9 +26,6 @@ struct perftest_pair {
 /* One size's settings, within what the peer has room for. */
 bool perftest_pair_plan(const struct perftest_pair *pair, uint64_t size, struct rdma_plan *plan,
                         struct error *error);
-
-/* Of each lane: enough for the largest size, and for the cycle buffer. */
-struct layout perftest_pair_room(const struct perftest_pair *pair);
 
 /* Opens an end that can run every size, and connects it. Close the pair even if this fails. */
 bool perftest_pair_connect(struct perftest_pair *pair, struct error *error);

@@ -69,19 +69,13 @@ static bool check_limits(const struct visit *visit, struct error *error)
 {
     const struct perftest_settings *settings = &visit->pair.settings;
     const struct server_config *config = visit->config;
-    const unsigned areas = settings->latency || settings->both_ways ? 2 : 1;
 
     if (settings->size > MAX_MESSAGE_SIZE || settings->queues > (settings->latency ? 1 : MAX_LANES))
         return fail(error, ERROR_UNAVAILABLE, "%u queue%s with messages of %s cannot be served",
                     settings->queues, plural(settings->queues), phrase_size(settings->size).text);
-    if (settings->seconds > config->most_seconds)
-        return fail(error, ERROR_UNAVAILABLE, "-D %u is above the --max-duration of %s",
-                    settings->seconds, phrase_seconds(config->most_seconds).text);
-
-    uint64_t bytes = layout_lane_bytes(perftest_pair_room(&visit->pair)) * settings->queues * areas;
-    return bytes <= config->most_bytes ||
-           fail(error, ERROR_UNAVAILABLE, "the test needs %s, above the --max-memory of %s",
-                phrase_capacity(bytes).text, phrase_size(config->most_bytes).text);
+    return settings->seconds <= config->most_seconds ||
+           fail(error, ERROR_UNAVAILABLE, "-D %u is above the --max-duration of %s",
+                settings->seconds, phrase_seconds(config->most_seconds).text);
 }
 
 /* The route is opened again once the test is known, since latency has defaults of its own. */
@@ -193,6 +187,7 @@ static bool serve_client(const struct server_config *config, const struct rdma_c
         .settings = assumed_settings(choices),
         .route = &visit.route,
         .choices = *choices,
+        .most_bytes = config->most_bytes,
         .deadline_ns = clock_ns() + ns_from_seconds(config->most_seconds),
     };
 

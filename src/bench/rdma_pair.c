@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
+#include "bench/server.h"
 
 #define SMOKE_BYTES MIB
 #define SMOKE_SECONDS 0.05 /* under a rate cap */
@@ -17,6 +18,10 @@ bool rdma_pair_open(struct rdma_pair *pair, const struct rdma_plan *plan, const 
         .near_run.result = &pair->near_result,
         .far_run.result = &pair->far_result,
     };
+    /* The server would refuse too, but only once this end had spent time on as much memory. */
+    if (pair->site->client &&
+        !server_check_memory(&plan->far, pair->site->client->most_bytes, error))
+        return false;
     pair->near = end_open(&plan->near, route->gpu, pair->site->streams, error);
     if (!pair->near || !interrupt_check(error))
         return false;

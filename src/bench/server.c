@@ -2,6 +2,7 @@
 
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "bench/session.h"
 
 static void log_session(const struct session *session, const char *address, uint64_t began_ns,
@@ -16,6 +17,19 @@ static void log_session(const struct session *session, const char *address, uint
     if (ending)
         TEXT_APPEND(outcome, "; dropped: %s", ending->message);
     session->config->listener.log(address, outcome);
+}
+
+bool server_check_memory(const struct end_config *end, uint64_t most_bytes, struct error *error)
+{
+    if (end_most_bytes(end) <= most_bytes)
+        return true;
+    error_set(error, ERROR_UNAVAILABLE,
+              "server limit: the test needs %s of buffers%s, and may have %s",
+              phrase_capacity(end_most_bytes(end)).text,
+              end->memory == MEMORY_GPU ? ", with the host's copies of GPU memory" : "",
+              phrase_capacity(most_bytes).text);
+    return fail_with_fix(error, "use a smaller --size or --depth or fewer --queues, or raise "
+                                "--max-memory on the server");
 }
 
 bool server_explain_stuck(struct error *error)

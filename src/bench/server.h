@@ -2,6 +2,7 @@
 #pragma once
 
 #include "peer/listener.h"
+#include "rdma/end.h"
 
 struct server_config {
     struct listener_config listener;
@@ -16,6 +17,9 @@ struct server_config {
  * after one client, and succeeds if that one said goodbye.
  */
 bool server_run(const struct server_config *config, struct listener *listener, struct error *error);
+
+/* Whether a server's end keeps to its --max-memory. */
+bool server_check_memory(const struct end_config *end, uint64_t most_bytes, struct error *error);
 
 /* Fails, for a server that cannot go on because a test could not be closed. */
 bool server_explain_stuck(struct error *error);

@@ -1,5 +1,4 @@
 /* The requests that drive the far end of an RDMA test. A client may send them in any order. */
-#include "base/units.h"
 #include "bench/session.h"
 #include "bench/wire.h"
 #include "gpu/kernel.h"
@@ -86,20 +85,12 @@ bool serve_stream(struct session *session, const json_t *request, json_t *reply,
 static bool check_means(const struct session *session, struct error *error)
 {
     const struct end_config *config = &session->end_config;
-    uint64_t areas = (uint64_t)config->posts + config->answers;
-    uint64_t bytes = areas * end_lanes(config) * layout_lane_bytes(config->layout);
     bool needs_gpu =
         config->memory == MEMORY_GPU || (config->posts && config->poster == POSTER_GPU);
 
     if (needs_gpu && !session->gpu)
         return fail(error, ERROR_UNAVAILABLE, "the test needs a GPU, and none was asked for");
-    if (bytes <= session->config->most_bytes)
-        return true;
-    error_set(error, ERROR_UNAVAILABLE,
-              "server limit: the test needs %s of buffers, and may have %s",
-              phrase_capacity(bytes).text, phrase_capacity(session->config->most_bytes).text);
-    return fail_with_fix(error, "use a smaller --size or --depth or fewer --queues, or raise "
-                                "--max-memory on the server");
+    return server_check_memory(config, session->config->most_bytes, error);
 }
 
 bool serve_open(struct session *session, const json_t *request, json_t *reply, struct error *error)

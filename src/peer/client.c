@@ -223,8 +223,10 @@ static bool take_greeting(struct client *client, struct error *error)
 {
     json_auto_t *greeting = await_reply(client, client->patience_ns, error);
     const json_t *limits = json_object_get(greeting, "limits");
+    const json_t *bytes = json_object_get(limits, "bytes");
     double seconds = json_number_value(json_object_get(limits, "seconds"));
 
+    client->most_bytes = json_is_integer(bytes) ? (uint64_t)json_integer_value(bytes) : UINT64_MAX;
     client->overdue_ns = clock_ns() + client->patience_ns +
                          ns_from_seconds(CLAMP(seconds, 0, LONGEST_VISIT_SECONDS));
     return greeting && check_version(client, greeting, error);

@@ -11,6 +11,7 @@ struct client {
     char name[320]; /* "the server at HOST, port N" */
     uint64_t patience_ns;
     uint64_t overdue_ns; /* by then the server has dropped us, if it keeps to its own limit */
+    uint64_t most_bytes; /* that the server gives one test */
     json_t *finished;    /* the notice that ends long work, until it is taken */
     struct error loss;   /* why the server is gone, once it is */
 };

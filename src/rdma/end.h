@@ -44,6 +44,15 @@ static inline bool end_plays_ping_pong(const struct end_config *config)
     return config->role == ROLE_PING || config->role == ROLE_PONG;
 }
 
+/* The most that its buffers take. GPU memory has a mirror, and a bounce buffer if it is staged. */
+static inline uint64_t end_most_bytes(const struct end_config *config)
+{
+    const uint64_t areas = (uint64_t)config->posts + config->answers;
+    const uint64_t copies = config->memory == MEMORY_GPU ? 2U + config->via->may_be_staged : 1;
+
+    return copies * areas * end_lanes(config) * layout_lane_bytes(config->layout);
+}
+
 struct end {
     const struct end_ops *ops;
     json_t *card;     /* what its peer needs in order to connect; it holds secrets */
