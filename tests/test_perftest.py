@@ -2,6 +2,7 @@
 
 import signal
 import struct
+import time
 
 import pytest
 
@@ -171,7 +172,18 @@ def test_server_bounds_a_client_that_never_reports(serve_perftest):
     with client_of(server) as link:
         link.play(bandwidth_test("6.06")[:7])
         assert server.process.finish().status == COULD_NOT_RUN
-    assert "keeping in step with the perftest client: timed out" in server.log
+    assert "outlasted the server's time limit" in server.log
+
+
+def test_server_tells_a_frozen_client_from_one_that_writes(serve_perftest):
+    server = serve_perftest("--timeout", 1)
+    slowly = ("--rate", "8MB/s", "-s", "4K", "--samples", 1)
+    with server.client.start("write", *server.address, "--perftest", *slowly, "-D", 600) as client:
+        time.sleep(3)
+        assert "dropped" not in server.log
+        client.signal(signal.SIGSTOP)
+        server.wait_for_log("dropped: .*neither wrote nor spoke for 2.00 s")
+    assert write_to(server, "-n", 8).measurement["status"] == "ok"
 
 
 def test_a_sweep_shares_one_connection_on_infiniband(gpupath, connectx, serve_perftest):

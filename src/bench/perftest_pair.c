@@ -18,6 +18,13 @@
 /* perftest starts its timer late, after measuring its processor's clock. */
 #define TIMER_LAG_NS NS_PER_SECOND
 
+#define SENSE_INTERVAL_NS (100 * NS_PER_MS)
+
+/* To find its peak rate, perftest compares all pairs of up to this many messages from each queue.
+ */
+#define PEAK_MESSAGES 20000
+#define PEAK_PAIR_NS 5
+
 /* Small messages take turns within the cycle buffer, as perftest's do. A ping-pong has one slot. */
 static uint32_t slots_for(const struct perftest_pair *pair, struct layout layout)
 {
@@ -114,14 +121,9 @@ static bool check_time_left(const struct perftest_pair *pair, struct error *erro
            fail(error, ERROR_TIMEOUT, "the test outlasted the server's time limit");
 }
 
-static uint64_t time_left_ns(const struct perftest_pair *pair)
-{
-    return pair->deadline_ns - MIN(clock_ns(), pair->deadline_ns);
-}
-
 static bool must_stop(const struct perftest_pair *pair)
 {
-    return interrupt_raised() || perftest_has_left(&pair->link) || time_left_ns(pair) == 0;
+    return interrupt_raised() || perftest_has_left(&pair->link) || clock_ns() >= pair->deadline_ns;
 }
 
 /* A peer that leaves cuts the run short. Whether that is a failure is for the caller to say. */
@@ -173,13 +175,45 @@ bool perftest_pair_write(struct perftest_pair *pair, struct quota quota, struct 
     return true;
 }
 
+static uint64_t longest_pause_ns(const struct perftest_pair *pair)
+{
+    const uint64_t messages = (uint64_t)pair->settings.queues * PEAK_MESSAGES;
+
+    return pair->link.timeout_ns + messages * messages / 2 * PEAK_PAIR_NS;
+}
+
+/* A client says nothing while it writes, so only its writes tell it from one that is frozen. */
+static bool await_client(struct perftest_pair *pair, struct error *error)
+{
+    const uint64_t longest_ns = longest_pause_ns(pair);
+    bool written;
+
+    for (uint64_t idle_ns = 0; idle_ns < longest_ns;
+         idle_ns = written ? 0 : idle_ns + SENSE_INTERVAL_NS) {
+        if (socket_wait(pair->link.socket, POLLIN, clock_ns() + SENSE_INTERVAL_NS, error))
+            return true;
+        if (error->kind != ERROR_TIMEOUT || !check_time_left(pair, error) ||
+            !end_sense(pair->end, &written, error))
+            return false;
+    }
+    error_set(error, ERROR_TIMEOUT, "timed out: the perftest client neither wrote nor spoke for %s",
+              phrase_seconds(seconds_from_ns(longest_ns)).text);
+    return fail_with_fix(error, "it is frozen or cut off; if it is merely slow, raise --timeout");
+}
+
+/* Before a swap that the peer comes to only when it has finished writing. */
+static bool await_writer(struct perftest_pair *pair, struct error *error)
+{
+    return pair->link.is_client || await_client(pair, error);
+}
+
 bool perftest_pair_report(struct perftest_pair *pair, struct perftest_report *report,
                           struct error *error)
 {
     struct perftest_link *link = &pair->link;
     const struct perftest_report own = link->is_client ? *report : (struct perftest_report){0};
 
-    return perftest_sync(link, link->is_client ? 0 : time_left_ns(pair), error) &&
+    return await_writer(pair, error) && perftest_sync(link, 0, error) &&
            perftest_swap_reports(link, &own, pair->settings.in_gigabits,
                                  link->is_client ? NULL : report, 0, error);
 }
@@ -190,10 +224,12 @@ static bool swap_two_way_reports(struct perftest_pair *pair, uint32_t size,
     const struct run_result *result = &pair->result;
     const struct perftest_report own = {size, result->messages,
                                         (double)result->messages / result->seconds};
-    uint64_t busy_ns =
-        pair->link.is_client ? SLOWEST_PEER * ns_from_seconds(result->seconds) : time_left_ns(pair);
+    uint64_t busy_ns = pair->link.is_client ? SLOWEST_PEER * ns_from_seconds(result->seconds) : 0;
 
-    if ((pair->settings.all_sizes && !perftest_sync(&pair->link, busy_ns, error)) ||
+    if (pair->settings.all_sizes &&
+        !(await_writer(pair, error) && perftest_sync(&pair->link, busy_ns, error)))
+        return false;
+    if (!await_writer(pair, error) ||
         !perftest_swap_reports(&pair->link, &own, pair->settings.in_gigabits, peer, busy_ns, error))
         return false;
     return peer->size == size ||

@@ -176,3 +176,19 @@ bool area_check(struct area *area, const uint64_t *completed, struct error *erro
     }
     return store_image(area, error);
 }
+
+bool area_sense(struct area *area, bool *written, struct error *error)
+{
+    const uint8_t left = area->mark++;
+
+    *written = false;
+    for (unsigned lane = 0; lane < area->lanes; lane++) {
+        const uint64_t offset = area->offset + lane * layout_lane_bytes(area->layout);
+        uint8_t found;
+        if (!buffer_read(area->buffer, offset, &found, 1, error) ||
+            !buffer_write(area->buffer, offset, &area->mark, 1, error))
+            return false;
+        *written |= found != left;
+    }
+    return true;
+}

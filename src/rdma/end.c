@@ -383,3 +383,8 @@ void end_resize(struct end *end, struct layout layout, unsigned depth, unsigned 
     const struct post_job job = job_for(&resized);
     poster_resize(self->poster, &job);
 }
+
+bool end_sense(struct end *end, bool *written, struct error *error)
+{
+    return area_sense(&((struct own_end *)end)->answering, written, error);
+}

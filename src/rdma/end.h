@@ -89,3 +89,7 @@ struct end *end_open(const struct end_config *config, struct gpu *gpu,
  * grow.
  */
 void end_resize(struct end *end, struct layout layout, unsigned depth, unsigned batch);
+
+/* Whether a foreign peer has written to an end from end_open since the last call. Not in a
+ * ping-pong. */
+bool end_sense(struct end *end, bool *written, struct error *error);
