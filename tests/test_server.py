@@ -1,6 +1,7 @@
 """`gpupath serve` and its clients: what they measure, how it is labelled, and the limits."""
 
 import contextlib
+import resource
 import secrets
 import signal
 import socket
@@ -152,6 +153,14 @@ def test_the_memory_limit_counts_the_mirror_and_the_bounce_buffer(serve, gpupath
         client.ask("gpu")
         assert "copies of GPU memory" in client.refusal("open", end={**on_gpu, "size": 2**20 + 1})
         assert client.ask("open", end={**on_gpu, "size": 2**20})["card"]
+
+
+def test_a_server_that_runs_out_of_descriptors_says_so(serve):
+    server = serve()
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (80, 80))
+    server.client.run("write", *server.address, *BRIEF, "-s", 64, "-q", 80).expect(
+        COULD_NOT_RUN, "Too many open files", "ulimit -n on the server")
+    server.assert_serves()
 
 
 def test_duration_limit(serve):

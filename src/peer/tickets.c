@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <openssl/crypto.h>
 #include <string.h>
+#include <sys/eventfd.h>
 
 #include "peer/secret.h"
 #include "peer/socket.h"
@@ -32,12 +33,25 @@ void tickets_init(struct tickets *tickets)
         tickets->streams[i] = (struct awaited_stream){.socket = -1};
 }
 
+/* Without one the stream could not be accepted, and its client would learn only of a timeout. */
+static bool check_spare_descriptor(struct error *error)
+{
+    int spare = eventfd(0, EFD_CLOEXEC);
+
+    if (spare < 0) {
+        error_set_errno(error, ERROR_UNAVAILABLE, "it cannot take another stream");
+        return fail_with_fix(error, "use fewer --queues, or raise ulimit -n on the server");
+    }
+    socket_close(&spare);
+    return true;
+}
+
 bool tickets_issue(struct tickets *tickets, unsigned number, uint8_t token[TOKEN_BYTES],
                    struct error *error)
 {
     struct awaited_stream *stream = &tickets->streams[number];
 
-    if (!secret_make(token, TOKEN_BYTES, error))
+    if (!check_spare_descriptor(error) || !secret_make(token, TOKEN_BYTES, error))
         return false;
     pthread_mutex_lock(&tickets->lock);
     socket_close(&stream->socket);
