@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from harness import INTERRUPTED, wait_until
+from harness import INTERRUPTED, USAGE, wait_until
 
 TCP = ("--via", "tcp", "--post", "cpu", "--mem", "host")
 
@@ -65,6 +65,10 @@ def test_latency(gpupath, operation, kinds):
 def test_rate_cap_holds(gpupath):
     result = gpupath.json("write", *TCP, "--rate", "20MB/s", "-D", 0.2)
     assert 0 < result.measurement["bytes_per_second"]["max"] <= 20e6
+
+
+def test_a_rate_that_would_seem_to_hang_is_refused(gpupath):
+    gpupath.run("write", *TCP, "--rate", "1kb/s", "-D", 1).expect(USAGE, "64 KiB takes 524 s")
 
 
 def test_interrupt_ends_a_run_with_full_sockets(gpupath):

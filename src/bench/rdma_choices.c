@@ -86,6 +86,22 @@ static bool check_sizes(const struct rdma_choices *choices, struct error *error)
     return true;
 }
 
+/* A message is held for its share of time, so under such a cap a test would seem to hang. */
+static bool check_rate(const struct rdma_choices *choices, struct error *error)
+{
+    const struct size_list sizes = rdma_sizes(choices);
+
+    for (unsigned i = 0; choices->bytes_per_second > 0 && i < sizes.count; i++) {
+        const double seconds = (double)sizes.bytes[i] / choices->bytes_per_second;
+        if (seconds > choices->timeout_seconds) {
+            error_set(error, ERROR_USAGE, "at this --rate one message of %s takes %s",
+                      phrase_size(sizes.bytes[i]).text, phrase_seconds(seconds).text);
+            return fail_with_fix(error, "raise --rate or --timeout, or use a smaller --size");
+        }
+    }
+    return true;
+}
+
 static bool check_latency(const struct rdma_choices *choices, struct error *error)
 {
     const struct {
@@ -187,7 +203,7 @@ static bool check_route(const struct rdma_choices *choices, struct error *error)
 bool rdma_choices_check(const struct rdma_choices *choices, struct error *error)
 {
     return check_sizes(choices, error) && sampling_check(&choices->sampling, error) &&
-           check_latency(choices, error) && check_shape(choices, error) &&
-           check_route(choices, error) && direct_choices_check(choices, error) &&
-           nic_choices_check(&choices->nic, error);
+           check_latency(choices, error) && check_rate(choices, error) &&
+           check_shape(choices, error) && check_route(choices, error) &&
+           direct_choices_check(choices, error) && nic_choices_check(&choices->nic, error);
 }
