@@ -229,6 +229,14 @@ def test_a_mismatch_shows_the_matching_server(serve_perftest, ours, theirs, caus
         COULD_NOT_RUN, cause, "the matching server is 'ib_write_")
 
 
+def test_a_rate_does_not_pass_for_a_cap_on_the_servers_way(serve_perftest):
+    shape = ("-b", "-s", "4K", "-n", 50)
+    server = serve_perftest(*shape)
+    result = server.client.run("write", *server.address, "--perftest", *shape, "--rate", "1Gb/s",
+                               "--json")
+    assert any("caps our way alone" in note for note in result.measurement["notes"])
+
+
 def test_fuzzing(program):
     assert "refused" in program("tests/fuzz_perftest").run(0, 1).expect(0).stdout
 
@@ -245,6 +253,7 @@ def test_refusals(gpupath):
         (("write", *client, "-R"), "not with -R"),
         (("write", *client, "--latency", "-s", "2,4"), "one size or -a"),
         (("write", *client, "-b", "-a", "-D", 1), "either -a or -D"),
+        (("write", *client, "--rate_limit=10"), "use --rate"),
         (("serve", "--bind", "127.0.0.1", "-q", 2), "or add --perftest"),
         (("serve", "--bind", "127.0.0.1", "--perftest", "--key-file", "k"), "uses no --key-file"),
     ]:

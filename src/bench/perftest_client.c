@@ -93,6 +93,8 @@ static void describe_peer(const struct perftest_client *self, struct measurement
         measurement_note(measurement,
                          "The reverse figure is the server's own report, averaged over "
                          "its whole run and not over the overlap alone.");
+    if (pair->settings.both_ways && pair->choices.bytes_per_second > 0)
+        measurement_note(measurement, "--rate caps our way alone; perftest has --rate_limit.");
     if (pair->settings.latency)
         measurement_note(measurement, "ib_write_lat shows half of this round trip.");
 }

@@ -50,7 +50,7 @@ static const struct option test_options[] = {
      .help = "check the buffers at the end (default), every single message, or only the smoke "
              "transfer"},
     {0, "timeout", "SECONDS", option_seconds, AT(timeout_seconds), .least = 0.01, .most = 3600,
-     .help = "longest wait for a completion (default: 10)"},
+     .help = "longest wait for a completion, or for a silent server (default: 10)"},
     {'F', "CPU-freq", NULL, option_ignored, 0, .help = NULL},
     {0},
 };

@@ -34,7 +34,8 @@ static const struct option serve_options[] = {
      .help = "listen on this address alone (default: every one, IPv4 and IPv6)"},
     {0, "once", NULL, option_flag, AT(server.once), .help = "exit after one client"},
     {0, "gpu", "GPU", option_gpu, AT(server.gpu),
-     .help = "the GPU for a client that asks for one and names none (default: 0)"},
+     .help = "the GPU for a client that asks for one and names none (default: 0); with "
+             "--perftest, puts the buffer on it"},
     {0},
 };
 
