@@ -18,6 +18,13 @@ executable(
   link_args: ['-Wl,--wrap=transport_find,--wrap=relay_create,--wrap=relay_start'],
 )
 
+executable(
+  'gpupath-counting', main, 'fakes/counting.c',
+  dependencies: core,
+  link_args: ['-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign',
+              '-Wl,--wrap=pthread_mutex_lock'],
+)
+
 foreach name : ['messages', 'perftest']
   executable('fuzz_' + name, 'fuzz' / name + '.c', 'fuzz/mutate.c',
              dependencies: core, include_directories: test_includes)
