@@ -189,6 +189,18 @@ def test_a_capture_of_the_control_channel_holds_no_memory_key(serve):
     assert b"card" not in control.received and len(control.received) > 500
 
 
+def test_a_capture_of_the_control_channel_holds_no_rkey(serve, gpupath, connectx):
+    server = serve(program=gpupath.with_env(**connectx()))
+    with Tap(server.port) as tap, Client(tap.port) as client:
+        card = client.ask("open", end={**FAR_END, **on_nic(device="mlx5_0", gid_index=0)})["card"]
+    [capture] = tap.captures
+    # The stand-in's keys are short, so each is looked for with its quotes.
+    for secret in card[0]["key"], card[0]["address"]:
+        assert f'"{secret}"'.encode() in client.heard
+        assert f'"{secret}"'.encode() not in capture.received
+    assert len(capture.received) > len(client.heard)
+
+
 def test_fuzzing(program):
     assert "accepted" in program("tests/fuzz_messages").run(0, 1, timeout=120).expect(0).stdout
 

@@ -56,9 +56,11 @@ def namespaces():
 def test_figure_is_the_links_payload_rate(namespaces, serve, gpupath, tmp_path, operation, queues):
     near, far = (each.hosting(gpupath, tmp_path) for each in namespaces)
     server = serve(program=far, host=FAR)
-    result = near.with_env(**server.client.env).json(
-        operation, *server.address, "--via", "tcp", "--post", "cpu", "--mem", "host", "-s", "64K",
-        "-q", queues, "-t", 4, "-n", 32 // queues, "--samples", 3)
-    # A busy machine can only slow a sample, so the fastest is the one to judge.
-    assert result.measurement["bytes_per_second"]["max"] \
-        == pytest.approx(PAYLOAD_BYTES_PER_SECOND, rel=0.03)
+    shares = []
+    # A process that was denied its processor really is slower, so that is tried again.
+    while len(shares) < 4 and max(shares, default=0) < 0.97:
+        result = near.with_env(**server.client.env).json(
+            operation, *server.address, "--via", "tcp", "--post", "cpu", "--mem", "host",
+            "-s", "64K", "-q", queues, "-t", 4, "-n", 32 // queues, "--samples", 3)
+        shares.append(result.measurement["bytes_per_second"]["median"] / PAYLOAD_BYTES_PER_SECOND)
+    assert 0.97 <= max(shares) <= 1.03

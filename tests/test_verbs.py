@@ -1,5 +1,8 @@
 """verbs on the ConnectX stand-in, for what Soft-RoCE lacks: GPU memory, InfiniBand and faults."""
 
+import signal
+import time
+
 import pytest
 
 from harness import COULD_NOT_RUN, FAULT, USAGE
@@ -143,6 +146,21 @@ def test_a_fallback_to_tcp_is_a_finding(on_nic, serve, devices, status, severity
     for choice in (("--via", "verbs"), ("-d", "mlx5_1"), ("--sl", 1)):
         client.run("write", *server.address, *BRIEF[2:], *CPU, *choice).expect(COULD_NOT_RUN, reason)
     assert client.json("write", *server.address, *BRIEF, *CPU, "--via", "tcp").findings == {}
+
+
+@pytest.mark.parametrize("victim", ["client", "server"])
+def test_a_peer_that_freezes_in_mid_run(on_nic, serve, victim):
+    server = serve("--timeout", 2, program=on_nic())
+    with server.client.start("write", *server.address, "--via", "verbs", *CPU, "-s", "4K",
+                             "-D", 600, "--rate", "2MB/s", "--timeout", 2) as client:
+        time.sleep(1)
+        (client if victim == "client" else server.process).signal(signal.SIGSTOP)
+        if victim == "client":
+            server.wait_for_log("(dropped|refused): timed out")
+        else:
+            client.finish().expect(COULD_NOT_RUN, "the server at", "timed out")
+            server.process.signal(signal.SIGCONT)
+    server.assert_serves()
 
 
 def test_without_libibverbs(gpupath, tmp_path):
