@@ -14,6 +14,7 @@ strict_warnings = cc.get_supported_arguments(
 )
 
 libraries = [
+  dependency('expat'),
   dependency('hwloc', version: '>= 2.0'),
   dependency('jansson', version: '>= 2.13'),
   dependency('openssl', version: '>= 3.0'),

@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "bench/baseline.h"
 #include "bench/copy_measure.h"
 #include "bench/copy_sweep.h"
 #include "machine/describe.h"
@@ -276,7 +277,7 @@ bool copy_test_run(const struct copy_choices *choices, const struct progress *pr
 
     if (!copy_plan_check(choices, error))
         return false;
-    describe_host(&record->facts);
+    baseline_take(&record->facts);
     if (open_rig(&test, error)) {
         copy_plan_walk(&(struct copy_plan){choices, test.rig.count, numa_nodes(test.rig.numa),
                                            run_series, &test});

@@ -1,4 +1,5 @@
 sources += files(
+  'baseline.c',
   'copy_bandwidth.c',
   'copy_choices.c',
   'copy_describe.c',

@@ -81,7 +81,7 @@ static unsigned fresh_ports(const struct pairing *pairing, const struct nic_pair
 }
 
 struct merits {
-    uint64_t by_weight[8];
+    uint64_t by_weight[10];
 };
 
 /*
@@ -95,6 +95,8 @@ static struct merits merits_of(const struct pairing *pairing, const struct nic_p
 
     return (struct merits){{
         MIN(pair->reach, REACH_ROUTED),
+        near->best_for_gpu,
+        far->best_for_gpu,
         MIN(near->rate, far->rate),
         near->gpu_closeness,
         pair->reach,

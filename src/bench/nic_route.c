@@ -251,16 +251,21 @@ static bool take_surveys(struct chooser *self, struct record *record, struct err
 {
     struct site *site = self->route->site;
 
-    self->near = self->far = survey_take(self->route->gpu, error);
+    self->near = self->far = survey_take(error);
     if (!self->near)
         return false;
     nic_add_facts(&record->facts, machine_name(), self->near);
+    if (self->route->gpu)
+        nic_rank_for_gpu(record->facts, machine_name(), self->route->gpu->identity.pci_address,
+                         self->near);
     if (!site || site->embedded)
         return true;
     self->far = site->ops->survey(site, error);
-    if (self->far)
-        nic_add_facts(&record->facts, site->machine, self->far);
-    return self->far;
+    if (!self->far)
+        return false;
+    nic_add_facts(&record->facts, site->machine, self->far);
+    nic_rank_for_gpu(record->facts, site->machine, site->gpu.pci_address, self->far);
+    return true;
 }
 
 static bool settle_inline(const struct chooser *self, struct error *error)

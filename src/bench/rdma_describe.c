@@ -14,7 +14,8 @@ static void describe_place(const struct end_config *end, const char *machine, co
     if (end->memory == MEMORY_GPU || (end->posts && end->poster == POSTER_GPU))
         TEXT_SET(place->gpu, "%s", gpu);
     for (unsigned rail = 0; rail < end->rails && *end->nics[rail].device; rail++) {
-        TEXT_SET(place->nics[rail], "%s", end->nics[rail].device);
+        TEXT_SET(place->nics[rail], "%s",
+                 nic_label(end->nics[rail].device, end->nics[rail].port).text);
         place->nic_count++;
     }
 }

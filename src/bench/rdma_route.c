@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "bench/baseline.h"
 #include "bench/direct_route.h"
 #include "bench/nic_route.h"
 #include "gpu/kernel.h"
@@ -125,7 +126,7 @@ bool route_open_here(const struct rdma_choices *choices, struct route *route, st
 {
     *route = route_asked_for(choices);
     route->via = transport_find(first_transport(choices), error);
-    describe_host(&record->facts);
+    baseline_take(&record->facts);
     if (!route->via || !open_gpu(choices, route, error))
         return false;
     if (route->gpu)

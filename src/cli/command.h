@@ -28,6 +28,7 @@ struct command {
 };
 
 extern const struct command write_command, read_command, send_command, atomic_command;
+extern const struct command topo_command, doctor_command, snapshot_command;
 extern const struct command serve_command, key_command;
 extern const struct command copy_command;
 

@@ -3,8 +3,8 @@
 
 #include "bench/copy_test.h"
 #include "cli/output.h"
+#include "cli/preflight.h"
 #include "cli/sampling_options.h"
-#include "cli/terminal.h"
 
 #define LAST_NODE 1023
 
@@ -111,7 +111,9 @@ static enum exit_status run_copy(const struct invocation *invocation)
         return command_fail(&error);
     record_init(&record, invocation->argc, invocation->argv);
 
-    bool ok = copy_test_run(&choices, &terminal_progress, &record, &error);
+    struct preflight preflight = {.record = &record};
+    const struct progress progress = preflight_progress(&preflight);
+    bool ok = copy_test_run(&choices, &progress, &record, &error);
     return output_finish(&output, &record, ok ? NULL : &error);
 }
 

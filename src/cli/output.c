@@ -28,10 +28,14 @@ const struct option output_options[] = {
 
 bool output_check(const struct output *output, struct error *error)
 {
+    if (output->view != VIEW_RESULTS && output->format == FORMAT_CSV) {
+        error_set(error, ERROR_USAGE, "CSV holds measurements, and this command makes none");
+        return fail_with_fix(error, "choose --format text, markdown or json");
+    }
     return !output->path || file_check_replaceable(output->path, error);
 }
 
-static bool save(const struct record *record, const char *path, struct error *error)
+bool output_save(const struct record *record, const char *path, struct error *error)
 {
     char *text = record_to_json_text(record, error);
     bool ok = text && file_replace(path, text, 0666, error);
@@ -48,9 +52,11 @@ static bool deliver(const struct output *output, struct record *record)
     bool ok = true;
 
     style.bits = output->bits;
-    diagnose(record, &errors[0]);
+    style.view = output->view;
+    if (output->view != VIEW_TOPOLOGY)
+        diagnose(record, &errors[0]);
     if (output->path)
-        save(record, output->path, &errors[1]);
+        output_save(record, output->path, &errors[1]);
     report_write(record, (enum report_format)output->format, style, stdout, &errors[2]);
     for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
         ok &= errors[i].kind == ERROR_NONE || command_fail(&errors[i]) == EXIT_CLEAN;

@@ -2,18 +2,21 @@
 #pragma once
 
 #include "cli/command.h"
-#include "record/record.h"
+#include "report/report.h"
 
 struct output {
     int format; /* enum report_format */
     const char *path;
     bool bits;
+    enum report_view view; /* the command's choice */
 };
 
 extern const struct option output_options[];
 
 /* Call it before the work, so that no run is lost to a file that cannot be written. */
 bool output_check(const struct output *output, struct error *error);
+
+bool output_save(const struct record *record, const char *path, struct error *error);
 
 /* `failure` is what ended the work early, or NULL. Frees the record. */
 enum exit_status output_finish(const struct output *output, struct record *record,

@@ -7,9 +7,9 @@
 #include "cli/nic_options.h"
 #include "cli/output.h"
 #include "cli/peer_options.h"
+#include "cli/preflight.h"
 #include "cli/sampling_options.h"
 #include "cli/serve_perftest.h"
-#include "cli/terminal.h"
 #include "gpu/kernels/post.h"
 
 /* perftest's way to put the buffer on a GPU. */
@@ -99,12 +99,15 @@ static const struct option shape_options[] = {
 
 static bool run_test(const struct rdma_choices *choices, struct record *record, struct error *error)
 {
+    struct preflight preflight = {.record = record};
+    const struct progress progress = preflight_progress(&preflight);
+
     if (!choices->perftest)
-        return rdma_test_run(choices, &terminal_progress, record, error);
+        return rdma_test_run(choices, &progress, record, error);
     if (!perftest_client_check(choices, error))
         return false;
     perftest_warn();
-    return perftest_client_run(choices, &terminal_progress, record, error);
+    return perftest_client_run(choices, &progress, record, error);
 }
 
 static enum exit_status run(const struct invocation *invocation)

@@ -1,16 +1,55 @@
 #include "diagnose/diagnose.h"
 
 #include "diagnose/rules/rules.h"
+#include "diagnose/rules/settings.h"
 
 static rule *const rules[] = {
     rule_failed_transfers, rule_direct_route, rule_shared_gpu, rule_copy_duplex,
     rule_copy_peers,       rule_copy_host,    rule_gpu_busy,   rule_socket_fallback,
 };
 
+/* Causes come before their effects, which refer to them. */
+static settings_rule *const settings_rules[] = {
+    rule_port_states,
+    rule_nic_access,
+    rule_pcie_links,
+    rule_acs,
+    rule_iommu,
+    rule_gpudirect,
+    rule_locked_memory,
+    rule_fabric,
+    rule_nvlinks,
+    rule_port_rates,
+    rule_nic_slots,
+    rule_nccl_transport,
+    rule_nccl_gid,
+    rule_nccl_interface,
+    rule_nccl_peer_access,
+    rule_nccl_topology_file,
+    rule_spark_halves,
+    rule_nic_distance,
+    rule_nccl_nics,
+    rule_nccl_gdr_level,
+    rule_binding,
+    rule_shared_memory,
+    rule_roce,
+    rule_relaxed_ordering,
+    rule_clocks,
+    rule_nccl_version,
+    rule_nccl_tuning,
+    rule_gpu_layout,
+    rule_unrelated_links,
+};
+
+bool diagnose_settings(struct record *record, struct error *error)
+{
+    return inquire(record, settings_rules, ARRAY_SIZE(settings_rules), error);
+}
+
 bool diagnose(struct record *record, struct error *error)
 {
     for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
         if (!rules[i](record, error))
             return false;
-    return true;
+    return diagnose_settings(record, error);
 }

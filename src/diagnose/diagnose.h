@@ -4,3 +4,6 @@
 #include "record/record.h"
 
 bool diagnose(struct record *record, struct error *error);
+
+/* The part that needs no figures. Where the record has measurements, only their paths count. */
+bool diagnose_settings(struct record *record, struct error *error);

@@ -54,7 +54,6 @@ void describe_host(struct fact **facts)
     const struct subject host = machine_subject("host");
     const struct subject program = machine_subject("gpupath");
 
-    facts_add(facts, &host, FACT_KERNEL_RELEASE, json_text(system_names.release), "uname");
     facts_add(facts, &host, FACT_CPU_ARCHITECTURE, json_text(system_names.machine), "uname");
     facts_add(facts, &host, FACT_CPU_USABLE, json_count(usable_cpu_count()), "sched_getaffinity");
     if (BUILD_CUDA_VERSION > 0)
@@ -68,6 +67,7 @@ void describe_gpu(struct fact **facts, const struct gpu_identity *gpu)
     const char *source = "libcuda";
     const struct subject host = machine_subject("host");
     const struct subject device = machine_subject("gpu/%s", gpu->pci_address);
+    int dmabuf;
 
     facts_add(facts, &host, FACT_DRIVER_CUDA, cuda_version(cuda.version), source);
     facts_add(facts, &device, FACT_GPU_NAME, json_text(gpu->name), source);
@@ -80,6 +80,8 @@ void describe_gpu(struct fact **facts, const struct gpu_identity *gpu)
     facts_add(facts, &device, FACT_GPU_MEMORY_MODEL,
               json_text(memory_model_names[gpu->memory_model]), source);
     facts_add(facts, &device, FACT_GPU_COPY_ENGINES, json_integer(gpu->copy_engines), source);
+    if (cuda.device_attribute(&dmabuf, CUDA_ATTRIBUTE_DMABUF, gpu->device) == 0)
+        facts_add(facts, &device, FACT_GPU_DMABUF, json_boolean(dmabuf), source);
     if (gpu->numa_node >= 0)
         facts_add(facts, &device, FACT_GPU_NUMA_NODE, json_integer(gpu->numa_node), source);
 }

@@ -1,5 +1,16 @@
 sources += files(
+  'anonymize.c',
   'describe.c',
+  'flow_control.c',
+  'gpus.c',
+  'host.c',
+  'interfaces.c',
+  'inventory.c',
+  'nics.c',
   'numa.c',
   'nvml.c',
+  'pci.c',
+  'probe.c',
+  'software.c',
+  'variables.c',
 )

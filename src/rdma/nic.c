@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 bool nic_check_state(const char *device, unsigned port, const char *state, struct error *error)
 {
     if (strcmp(state, NIC_ACTIVE) == 0)
@@ -21,4 +23,14 @@ bool nic_check_mtu(const char *device, unsigned mtu, unsigned active_mtu, struct
     error_set(error, ERROR_UNAVAILABLE, "%s runs at an MTU of %u, so it cannot carry %u", device,
               active_mtu, mtu);
     return fail_with_fix(error, "leave -m out, or raise the MTU of the switch and then the host");
+}
+
+struct nic_label nic_label(const char *device, unsigned port)
+{
+    struct nic_label label;
+
+    TEXT_SET(label.text, "%s", device);
+    if (port != 1)
+        TEXT_APPEND(label.text, ":%u", port);
+    return label;
 }

@@ -39,6 +39,12 @@ struct nic_settings {
     enum ringer ringer;
 };
 
+/* How the record names a port: "mlx5_0" for a device's first, and "mlx4_0:2" for another. */
+struct nic_label {
+    char text[NIC_NAME_SIZE];
+};
+struct nic_label nic_label(const char *device, unsigned port);
+
 static inline bool nic_is_mtu(uint64_t bytes)
 {
     return bytes >= 256 && bytes <= 4096 && (bytes & (bytes - 1)) == 0;

@@ -60,6 +60,7 @@
     KEY(FACT_PCI_MAX_GENERATION, "pci.max_generation", UNIT_COUNT, "highest PCIe speed") \
     KEY(FACT_PCI_MAX_WIDTH, "pci.max_width", UNIT_COUNT, "greatest PCIe width") \
     KEY(FACT_PCI_HOST_GENERATION, "pci.host_generation", UNIT_COUNT, "highest PCIe speed of the slot") \
+    KEY(FACT_PCI_RATE, "pci.rate", UNIT_RATE, "PCIe rate") \
     KEY(FACT_PCI_PAYLOAD, "pci.payload", UNIT_BYTES, "PCIe payload size") \
     KEY(FACT_PCI_RELAXED_ORDERING, "pci.relaxed_ordering", UNIT_FLAG, "relaxed ordering") \
     KEY(FACT_PCI_ACS_REDIRECT, "pci.acs_redirect", UNIT_FLAG, "ACS") \
@@ -77,6 +78,7 @@
     KEY(FACT_GPU_MULTIPROCESSORS, "gpu.multiprocessors", UNIT_COUNT, "multiprocessors") \
     KEY(FACT_GPU_COPY_ENGINES, "gpu.copy_engines", UNIT_COUNT, "copy engines") \
     KEY(FACT_GPU_MEMORY, "gpu.memory", UNIT_BYTES, "GPU memory") \
+    KEY(FACT_GPU_INSTALLED_MEMORY, "gpu.installed_memory", UNIT_BYTES, "installed GPU memory") \
     KEY(FACT_GPU_MEMORY_MODEL, "gpu.memory_model", UNIT_TEXT, "memory model") \
     KEY(FACT_GPU_NUMA_NODE, "gpu.numa_node", UNIT_COUNT, "NUMA node of a GPU") \
     KEY(FACT_GPU_MEMORY_BUS, "gpu.memory_bus_bits", UNIT_COUNT, "width of GPU memory") \
@@ -93,7 +95,9 @@
     KEY(FACT_GPU_CLUSTER, "gpu.multi_node_nvlink", UNIT_FLAG, "multi-node NVLink") \
     KEY(FACT_GPU_PEERS, "gpu.peers", UNIT_LIST, "peer access") \
     KEY(FACT_GPU_DISTANCES, "gpu.distances", UNIT_MAP, "distances") \
+    KEY(FACT_GPU_BEST_NIC, "gpu.best_nic", UNIT_TEXT, "best NIC") \
     KEY(FACT_NVLINK_RATE, "nvlink.rate", UNIT_RATE, "rate of one NVLink") \
+    KEY(FACT_NVLINK_TOTALS, "nvlink.totals", UNIT_MAP, "NVLink bandwidth") \
     KEY(FACT_C2C_LINKS, "c2c.links", UNIT_COUNT, "C2C links") \
     KEY(FACT_C2C_RATE, "c2c.rate", UNIT_RATE, "rate of one C2C link") \
     /* nvlink/ADDRESS/N */ \

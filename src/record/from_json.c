@@ -313,6 +313,7 @@ static bool read_finding(const json_t *object, struct record *record, struct err
     if (!finding)
         return false;
     TEXT_SET(finding->summary, "%s", summary);
+    TEXT_SET(finding->machine, "%s", json_get_text(object, "machine"));
     TEXT_SET(finding->caused_by, "%s", json_get_text(object, "caused_by"));
     TEXT_SET(finding->fix, "%s", json_get_text(object, "fix"));
     TEXT_SET(finding->undo, "%s", json_get_text(object, "undo"));

@@ -3,6 +3,8 @@ sources += files(
   'fact.c',
   'from_json.c',
   'measurement.c',
+  'pcie.c',
   'record.c',
   'to_json.c',
+  'topology.c',
 )

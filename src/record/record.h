@@ -23,11 +23,12 @@ struct finding {
     char id[48];
     enum severity severity;
     char summary[320];
-    json_t *subjects;     /* strings */
-    json_t *measurements; /* their ids */
-    json_t *evidence;     /* objects with a source, a text and perhaps a line */
-    char caused_by[48];   /* the id of the finding behind this one */
-    double cost;          /* the share of the path's bandwidth that it takes, or 0 if unknown */
+    char machine[MACHINE_NAME_SIZE]; /* whose subjects they are, where a rule knows */
+    json_t *subjects;                /* strings */
+    json_t *measurements;            /* their ids */
+    json_t *evidence;                /* objects with a source, a text and perhaps a line */
+    char caused_by[48];              /* the id of the finding behind this one */
+    double cost; /* the share of the path's bandwidth that it takes, or 0 if unknown */
     char fix[512];
     char undo[320];
     char next_step[320];

@@ -219,6 +219,7 @@ static json_t *finding_to_json(const struct finding *finding)
     json_set_text(object, "id", finding->id);
     json_set_text(object, "severity", severity_names[finding->severity]);
     json_set_text(object, "summary", finding->summary);
+    json_set_text(object, "machine", finding->machine);
     json_object_set(object, "subjects", finding->subjects);
     json_object_set(object, "measurements", finding->measurements);
     json_object_set(object, "evidence", finding->evidence);

@@ -4,6 +4,8 @@ sources += files(
   'copy_sections.c',
   'csv.c',
   'limit_cells.c',
+  'machine.c',
+  'machine_tree.c',
   'markdown.c',
   'not_checked.c',
   'page.c',

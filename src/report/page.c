@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "report/machine.h"
 #include "report/not_checked.h"
 #include "report/posters.h"
 #include "report/section.h"
@@ -45,7 +46,7 @@ void page_write_details(struct page *page, const struct finding *finding,
     write(page, "next", finding->next_step);
 }
 
-void page_compose(struct page *page, const struct record *record)
+static void write_results(struct page *page, const struct record *record)
 {
     const struct measurement *next = section_first(record->measurements);
 
@@ -56,7 +57,42 @@ void page_compose(struct page *page, const struct record *record)
         next = section_first(
             (is_copy(next) ? copy_sections_write : section_write)(page, record, next));
     posters_write(page, record);
+}
+
+static void write_machine(struct page *page, const struct fact *facts, const char *machine)
+{
+    machine_write_summary(page, facts, machine);
+    if (page->style.view == VIEW_TOPOLOGY) {
+        machine_write_tree(page, facts, machine);
+        machine_write_distances(page, facts, machine);
+    }
+}
+
+static void write_tally(struct page *page, const struct record *record)
+{
+    unsigned counts[SEVERITY_HARMLESS + 1] = {0};
+    char line[128];
+
+    for (const struct finding *each = record->findings; each; each = each->next)
+        counts[each->severity]++;
+    TEXT_SET(line, "%u fault%s and %u suspect%s in the settings that could be read.",
+             counts[SEVERITY_FAULT], plural(counts[SEVERITY_FAULT]), counts[SEVERITY_SUSPECT],
+             plural(counts[SEVERITY_SUSPECT]));
+    page->after_table = true;
+    page->ops->paragraph(page, line);
+}
+
+void page_compose(struct page *page, const struct record *record)
+{
+    if (page->style.view == VIEW_RESULTS)
+        write_results(page, record);
+    else
+        FOR_EACH_MACHINE (machine, record->facts)
+            write_machine(page, record->facts, machine);
     for (const struct finding *finding = record->findings; finding; finding = finding->next)
         page->ops->finding(page, finding);
-    not_checked_write(page, record);
+    if (page->style.view == VIEW_SETTINGS)
+        write_tally(page, record);
+    if (page->started)
+        not_checked_write(page, record);
 }

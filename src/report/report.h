@@ -15,7 +15,14 @@ enum report_format {
 /* By format, ending in NULL. */
 extern const char *const report_format_names[];
 
+enum report_view {
+    VIEW_RESULTS,
+    VIEW_TOPOLOGY,
+    VIEW_SETTINGS,
+};
+
 struct report_style {
+    enum report_view view; /* in the formats for people */
     bool colour;
     bool utf8; /* if not, text is limited to ASCII */
     bool bits; /* show Gb/s beside GB/s for every path, and not only for networks */

@@ -78,24 +78,6 @@ static uint64_t read_rate(const struct survey_port *port, const struct ibv_port_
     return (uint64_t)((in_sysfs ? strtod(text, NULL) : gigabits_by_verbs(attributes)) * 1e9 / 8);
 }
 
-static unsigned closeness(const char *device, const char *gpu)
-{
-    char link[PATH_MAX];
-    char nic_path[PATH_MAX];
-    char gpu_path[PATH_MAX];
-    unsigned shared = 0;
-
-    TEXT_SET(link, SYSFS_DEVICES "/%s/device", device);
-    if (!*gpu || !realpath(link, nic_path))
-        return 0;
-    TEXT_SET(link, "/sys/bus/pci/devices/%s", gpu);
-    if (!realpath(link, gpu_path))
-        return 0;
-    for (size_t i = strlen("/sys/devices/"); nic_path[i] && nic_path[i] == gpu_path[i]; i++)
-        shared += nic_path[i] == '/';
-    return shared;
-}
-
 /* Functions of one card share a system image, and the kernel names each one's socket on it. */
 static void read_connector(const struct ibv_device_attr *device, struct survey_port *port)
 {
@@ -108,7 +90,7 @@ static void read_connector(const struct ibv_device_attr *device, struct survey_p
         TEXT_SET(port->connector, "%" PRIx64 "/%s", be64toh(device->sys_image_guid), name);
 }
 
-static void add_device(struct survey *survey, struct ibv_context *context, const char *gpu)
+static void add_device(struct survey *survey, struct ibv_context *context)
 {
     struct ibv_device_attr device;
     struct ibv_port_attr attributes;
@@ -133,20 +115,19 @@ static void add_device(struct survey *survey, struct ibv_context *context, const
             continue;
         port->mtu = verbs_mtu_bytes(attributes.active_mtu);
         port->rate = read_rate(port, &attributes);
-        port->gpu_closeness = closeness(port->device, gpu);
         read_gids(context, attributes.gid_tbl_len, port);
         read_connector(&device, port);
     }
 }
 
-static void add_usable_devices(struct survey *survey, const char *gpu)
+static void add_usable_devices(struct survey *survey)
 {
     struct ibv_device **devices = verbs_list_devices(&survey->problem);
 
     for (struct ibv_device **each = devices; each && *each; each++) {
         struct ibv_context *context = verbs_open_context(*each, &survey->problem);
         if (context) {
-            add_device(survey, context, gpu);
+            add_device(survey, context);
             ibv.close_device(context);
         }
     }
@@ -245,13 +226,13 @@ static void watch_traffic(struct survey *survey)
             survey->ports[i].traffic = traffic_between(before[i], read_odometer(&survey->ports[i]));
 }
 
-struct survey *survey_take(const struct gpu *gpu, struct error *error)
+struct survey *survey_take(struct error *error)
 {
     struct survey *survey = allocate(1, sizeof(*survey), error);
 
     if (!survey)
         return NULL;
-    add_usable_devices(survey, gpu ? gpu->identity.pci_address : "");
+    add_usable_devices(survey);
     add_hidden_ports(survey);
     watch_traffic(survey);
     return survey;

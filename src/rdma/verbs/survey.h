@@ -3,8 +3,8 @@
 
 #include <net/if.h>
 
+#include "base/error.h"
 #include "base/json.h"
-#include "gpu/device.h"
 #include "rdma/nic.h"
 #include "rdma/verbs/gid.h"
 
@@ -26,12 +26,15 @@ struct survey_port {
     bool hidden; /* the kernel has it and this process cannot use it; nothing below is known */
     bool on_ethernet;
     unsigned mtu, vendor;
-    uint64_t rate;          /* of the link in bytes per second, or 0 if unknown */
-    uint64_t traffic;       /* just now, likewise, in the busier direction */
-    unsigned gpu_closeness; /* how many PCI bridges it shares with the GPU */
-    char connector[48];     /* equal for devices behind one cable, or empty */
+    uint64_t rate;      /* of the link in bytes per second, or 0 if unknown */
+    uint64_t traffic;   /* just now, likewise, in the busier direction */
+    char connector[48]; /* equal for devices behind one cable, or empty */
     struct survey_gid gids[SURVEY_MAX_GIDS];
     unsigned gid_count;
+
+    /* Whoever chooses fills these in from the topology; they do not travel. */
+    unsigned gpu_closeness; /* 0 if unknown, and greater when nearer */
+    bool best_for_gpu;
 };
 
 struct survey {
@@ -40,8 +43,8 @@ struct survey {
     unsigned port_count;
 };
 
-/* It watches the active ports for a moment. `gpu` may be NULL. */
-struct survey *survey_take(const struct gpu *gpu, struct error *error);
+/* It watches the active ports for a moment. */
+struct survey *survey_take(struct error *error);
 
 json_t *survey_to_json(const struct survey *survey);
 

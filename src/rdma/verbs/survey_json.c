@@ -37,7 +37,6 @@ static json_t *port_to_json(const struct survey_port *port)
     json_set_count(json, "vendor", port->vendor);
     json_set_count(json, "rate", port->rate);
     json_set_count(json, "traffic", port->traffic);
-    json_set_count(json, "gpu_closeness", port->gpu_closeness);
     json_set_text(json, "connector", port->connector);
     for (unsigned i = 0; json && i < port->gid_count; i++)
         json_array_append_new(gids, gid_to_json(&port->gids[i]));
@@ -89,7 +88,6 @@ static bool port_from_json(const json_t *json, struct survey_port *port)
     port->vendor = get_unsigned(json, "vendor");
     port->rate = json_get_count(json, "rate");
     port->traffic = json_get_count(json, "traffic");
-    port->gpu_closeness = get_unsigned(json, "gpu_closeness");
     port->gid_count = (unsigned)MIN(json_array_size(gids), SURVEY_MAX_GIDS);
     for (unsigned i = 0; i < port->gid_count; i++)
         if (!gid_from_json(json_array_get(gids, i), &port->gids[i]))

@@ -1,0 +1,120 @@
+#include "cli/machine_source.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "bench/baseline.h"
+#include "machine/inventory.h"
+#include "readers/xml.h"
+#include "record/from_json.h"
+#include "record/topology.h"
+
+bool machine_read_live(struct fact **facts, struct error *error)
+{
+    baseline_take(facts);
+    inventory_add_counters(facts);
+    return interrupt_check(error);
+}
+
+/* Past blanks and any byte-order mark. */
+static char first_mark(const char *text, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (!strchr(" \t\r\n\xef\xbb\xbf\xff\xfe", text[i]))
+            return text[i];
+    return '\0';
+}
+
+static bool read_snapshot(const struct document *document, struct fact **facts, struct error *error)
+{
+    struct record saved;
+
+    if (!record_from_json_text(document->text, document->size, &saved, error))
+        return false;
+    *facts = saved.facts;
+    saved.facts = NULL;
+    record_free(&saved);
+    return true;
+}
+
+static bool read_document(const struct document *document, enum report_view view,
+                          struct fact **facts, struct error *error)
+{
+    const char mark = first_mark(document->text, document->size);
+
+    if (mark == '{')
+        return read_snapshot(document, facts, error) &&
+               (*facts || fail(error, ERROR_USAGE, "the record holds no facts"));
+    if (mark == '<' && view == VIEW_TOPOLOGY)
+        return xml_read_topology(document, facts, error) &&
+               (*facts || fail(error, ERROR_USAGE, "the XML describes no machine"));
+    error_set(error, ERROR_USAGE, "%s",
+              mark == '<' ? "XML holds a topology, and no settings to judge"
+              : mark      ? "its format is not known"
+                          : "it is empty");
+    return fail_with_fix(error, "--from takes what gpupath snapshot or -o saved; topo also takes "
+                                "hwloc's XML and NCCL's topology XML");
+}
+
+static bool read_file(const char *path, enum report_view view, struct fact **facts,
+                      struct error *error)
+{
+    struct document document = {.source = path, .machine = ""};
+    char *text = file_load(path, RECORD_MAX_BYTES, &document.size, error);
+
+    if (!text)
+        return false;
+    document.text = text;
+
+    bool ok = read_document(&document, view, facts, error);
+    free(text);
+    return ok || fail_within(error, "%s", path);
+}
+
+/* So that a script gets from --json what a person gets from the table. */
+static void add_pairing(struct fact **facts, const char *machine)
+{
+    const struct gpu_nics pairs = topology_pair(*facts, machine, nic_is_usable);
+
+    for (const struct gpu_nic *pair = pairs.pairs; pair < pairs.pairs + pairs.count; pair++) {
+        json_t *distances = json_object();
+        FOR_EACH_SUBJECT (nic, *facts, machine, "nic/")
+            json_set_text(distances, nic->name,
+                          pcie_distance_names[topology_distance(*facts, pair->gpu, nic)]);
+        facts_add(facts, pair->gpu, FACT_GPU_DISTANCES, distances, "topo");
+        if (pair->nic)
+            facts_add(facts, pair->gpu, FACT_GPU_BEST_NIC, json_text(subject_id(pair->nic)),
+                      "topo");
+    }
+}
+
+enum exit_status machine_command_run(const struct invocation *invocation, enum report_view view)
+{
+    static const struct option source_options[] = {
+        {0, "from", "FILE", option_text, 0, .help = "read a saved machine in place of this one"},
+        {0},
+    };
+    const char *path = NULL;
+    struct output output = {.view = view};
+    const struct option_group groups[] = {
+        {"Source", source_options, &path}, {"Output", output_options, &output}, {0}};
+    struct arguments arguments;
+    enum exit_status status;
+    struct record record;
+    struct error error;
+
+    if (!command_parse(invocation, groups, &arguments, &status))
+        return status;
+    if (!output_check(&output, &error))
+        return command_fail(&error);
+    record_init(&record, invocation->argc, invocation->argv);
+
+    bool ok = path ? read_file(path, view, &record.facts, &error)
+                   : machine_read_live(&record.facts, &error);
+    if (view == VIEW_TOPOLOGY)
+        FOR_EACH_MACHINE (machine, record.facts)
+            add_pairing(&record.facts, machine);
+    return output_finish(&output, &record, ok ? NULL : &error);
+}

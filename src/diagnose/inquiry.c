@@ -1,0 +1,232 @@
+#include "diagnose/inquiry.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define NOTICEABLE_COST 0.1
+
+const struct fact *ask_variable(const struct inquiry *inquiry, const char *name)
+{
+    const struct subject variable = subject_of(inquiry->machine, "env/%s", name);
+    const struct fact *fact = ask(inquiry, &variable, FACT_VARIABLE);
+
+    return *fact_text(fact) ? fact : NULL;
+}
+
+static bool place_has(const struct place *place, const struct subject *device)
+{
+    if (strcmp(place->machine, device->machine) != 0)
+        return false;
+    if (text_starts_with(device->name, "gpu/"))
+        return strcmp(place->gpu, subject_id(device)) == 0;
+    for (unsigned i = 0; i < place->nic_count; i++)
+        if (strcmp(place->nics[i], subject_id(device)) == 0)
+            return true;
+    return false;
+}
+
+static bool measurement_uses(const struct measurement *measurement, const struct subject *device)
+{
+    for (unsigned i = 0; i < measurement->flow_count; i++)
+        if (place_has(&measurement->flows[i].from, device) ||
+            place_has(&measurement->flows[i].to, device))
+            return true;
+    return place_has(&measurement->from, device) || place_has(&measurement->to, device);
+}
+
+bool is_on_path(const struct inquiry *inquiry, const struct subject *device)
+{
+    for (const struct measurement *each = inquiry->record->measurements; each; each = each->next)
+        if (measurement_uses(each, device))
+            return true;
+    return false;
+}
+
+bool matters(const struct inquiry *inquiry, const struct subject *device)
+{
+    return inquiry->whole || is_on_path(inquiry, device);
+}
+
+static bool holds_buffer(const struct place *place, const struct subject *gpu)
+{
+    return strcmp(place->memory, "gpu") == 0 && place_has(place, gpu);
+}
+
+static bool reaches(const struct place *near, const struct place *far, const struct subject *gpu,
+                    const struct subject *other)
+{
+    if (!holds_buffer(near, gpu))
+        return false;
+    if (text_starts_with(other->name, "nic/"))
+        return place_has(near, other);
+    return holds_buffer(far, other) && near->nic_count == 0;
+}
+
+bool are_path_peers(const struct inquiry *inquiry, const struct subject *gpu,
+                    const struct subject *other)
+{
+    for (const struct measurement *each = inquiry->record->measurements; each; each = each->next)
+        if (reaches(&each->from, &each->to, gpu, other) ||
+            reaches(&each->to, &each->from, gpu, other))
+            return true;
+    return false;
+}
+
+static bool has_other_machines(const struct inquiry *inquiry)
+{
+    return facts_next_machine(inquiry->facts, facts_next_machine(inquiry->facts, NULL));
+}
+
+/* Its lists are NULL, which Jansson ignores. */
+static struct finding *discard(struct inquiry *inquiry)
+{
+    inquiry->discarded = (struct finding){0};
+    return &inquiry->discarded;
+}
+
+static void attach(const struct inquiry *inquiry, struct finding *finding,
+                   const struct subject *subject)
+{
+    finding_add_subject(finding, subject);
+    if (json_array_size(finding->measurements) > 0)
+        return;
+    for (const struct measurement *each = inquiry->record->measurements; each; each = each->next)
+        if (measurement_uses(each, subject))
+            json_array_append_new(finding->measurements, json_count(each->id));
+}
+
+static PRINTF_LIKE(5, 0) struct finding *add(struct inquiry *inquiry, const char *id,
+                                             enum severity severity, const struct subject *subject,
+                                             const char *format, va_list arguments)
+{
+    if (json_object_get(inquiry->settled, id))
+        return discard(inquiry);
+
+    struct finding *finding = record_add_finding(inquiry->record, id, severity, inquiry->error);
+    char summary[sizeof(finding->summary)];
+    if (!finding) {
+        inquiry->failed = true;
+        return discard(inquiry);
+    }
+    vsnprintf(summary, sizeof(summary), format, arguments);
+    if (*inquiry->machine && has_other_machines(inquiry))
+        TEXT_SET(finding->summary, "%s: ", inquiry->machine);
+    TEXT_APPEND(finding->summary, "%s", summary);
+    TEXT_SET(finding->machine, "%s", inquiry->machine);
+    attach(inquiry, finding, subject);
+    return finding;
+}
+
+struct finding *conclude(struct inquiry *inquiry, const char *id, enum severity severity,
+                         const struct subject *subject, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    struct finding *finding = add(inquiry, id, severity, subject, format, arguments);
+    va_end(arguments);
+    return finding;
+}
+
+static void join(struct inquiry *inquiry, struct joined *joined, const struct subject *subject)
+{
+    struct finding *finding = joined->finding;
+    size_t before = json_array_size(finding->subjects);
+
+    attach(inquiry, finding, subject);
+    if (json_array_size(finding->subjects) == before)
+        return;
+    finding->summary[joined->summary_length] = '\0';
+    TEXT_APPEND(finding->summary, " (and %u more like it)", ++joined->others);
+}
+
+struct finding *conclude_once(struct inquiry *inquiry, const char *id, enum severity severity,
+                              const struct subject *subject, const char *format, ...)
+{
+    struct joined *joined = inquiry->joined;
+    struct joined *const end = joined + MAX_JOINED;
+    va_list arguments;
+
+    for (; joined < end && joined->finding; joined++) {
+        if (joined->finding->severity == severity && strcmp(joined->finding->id, id) == 0) {
+            join(inquiry, joined, subject);
+            return discard(inquiry);
+        }
+    }
+    va_start(arguments, format);
+    struct finding *finding = add(inquiry, id, severity, subject, format, arguments);
+    va_end(arguments);
+    if (joined < end && finding != &inquiry->discarded)
+        *joined = (struct joined){finding, strlen(finding->summary), 0};
+    return finding;
+}
+
+const char *concluded(const struct inquiry *inquiry, const char *id)
+{
+    for (const struct finding *each = inquiry->record->findings; each; each = each->next)
+        if (each->severity != SEVERITY_HARMLESS && strcmp(each->id, id) == 0 &&
+            strcmp(each->machine, inquiry->machine) == 0)
+            return id;
+    return NULL;
+}
+
+enum severity severity_by_cost(double cost)
+{
+    return cost >= 0 && cost < NOTICEABLE_COST ? SEVERITY_SUSPECT : SEVERITY_FAULT;
+}
+
+void advise_unsetting(struct finding *finding, const struct fact *variable)
+{
+    const char *name = subject_id(&variable->subject);
+
+    finding_cite_fact(finding, variable);
+    TEXT_SET(finding->fix, "remove %s from %s, on every node; it applies to the next job", name,
+             json_get_text(json_array_get(variable->evidence, 0), "source"));
+    TEXT_SET(finding->undo, "set %s=%s again", name, fact_text(variable));
+}
+
+static bool judges_whole_machine(const struct record *record)
+{
+    const char *command = json_string_value(json_array_get(record->command, 1));
+
+    return !record->measurements || (command && strcmp(command, "check") == 0);
+}
+
+static bool has_collective(const struct record *record)
+{
+    static const char *const starts[] = {"collective", "all",    "reduce", "broadcast",
+                                         "sendrecv",   "gather", "scatter"};
+
+    for (const struct measurement *each = record->measurements; each; each = each->next)
+        for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+            if (text_starts_with(each->test, starts[i]))
+                return true;
+    return false;
+}
+
+bool inquire(struct record *record, settings_rule *const *rules, size_t count, struct error *error)
+{
+    json_auto_t *settled = json_object();
+    const bool whole = judges_whole_machine(record);
+
+    for (const struct finding *each = record->findings; each; each = each->next)
+        json_object_set_new(settled, each->id, json_null());
+    FOR_EACH_MACHINE (machine, record->facts) {
+        struct inquiry inquiry = {
+            .record = record,
+            .facts = record->facts,
+            .machine = machine,
+            .host = subject_of(machine, "host"),
+            .whole = whole,
+            .for_nccl = whole || has_collective(record),
+            .pairs = topology_pair(record->facts, machine, nic_is_usable),
+            .settled = settled,
+            .error = error,
+        };
+        for (size_t i = 0; i < count; i++)
+            rules[i](&inquiry);
+        if (inquiry.failed)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,208 @@
+/* The GPUs themselves: NVLinks, the fabric and clocks. */
+#include "diagnose/rules/settings.h"
+
+#define RESET_DISRUPTS "which ends every job on the node: plan a maintenance window"
+
+struct tally {
+    unsigned up, down;
+    const struct fact *first_down;
+};
+
+static struct tally count_links(const struct inquiry *inquiry, const struct subject *gpu)
+{
+    const struct subject links = subject_of(inquiry->machine, "nvlink/%s/", subject_id(gpu));
+    struct tally tally = {0};
+
+    FOR_EACH_OF (link, inquiry, links.name) {
+        const struct fact *active = ask(inquiry, link, FACT_NVLINK_ACTIVE);
+        tally.up += fact_is_true(active);
+        if (fact_is_false(active) && tally.down++ == 0)
+            tally.first_down = active;
+    }
+    return tally;
+}
+
+/* Cards take a bridge, or none, and the export models have links fused off. */
+static bool has_links_by_option(const char *model)
+{
+    static const char *const marks[] = {"PCIe", "PCIE", "NVL",  "RTX",  "Quadro",
+                                        "A40",  "A30",  "H800", "A800", "GH200"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+        if (strstr(model, marks[i]))
+            return true;
+    return false;
+}
+
+/* The most links that a GPU of this model has up here, and how many such GPUs there are. */
+static unsigned most_links(const struct inquiry *inquiry, const char *model, unsigned *alike)
+{
+    unsigned most = 0;
+
+    *alike = 0;
+    FOR_EACH_PAIR (pair, &inquiry->pairs) {
+        if (strcmp(fact_text(ask(inquiry, pair->gpu, FACT_GPU_NAME)), model) == 0) {
+            unsigned up = count_links(inquiry, pair->gpu).up;
+            most = MAX(most, up);
+            ++*alike;
+        }
+    }
+    return most;
+}
+
+static void judge_links(struct inquiry *inquiry, const struct subject *gpu, struct tally tally)
+{
+    const char *model = fact_text(ask(inquiry, gpu, FACT_GPU_NAME));
+    const bool optional = has_links_by_option(model);
+    unsigned alike;
+    const unsigned most = most_links(inquiry, model, &alike);
+    const bool below_others = tally.up < most && (tally.up > 0 || !optional);
+    struct finding *finding;
+
+    if (!below_others && (optional || alike == 1 || is_virtual_machine(inquiry))) {
+        finding = conclude_once(inquiry, "nvlink-inactive-by-design", SEVERITY_HARMLESS, gpu,
+                                "%s has %u of %u NVLinks up, as is usual for %s",
+                                label_of(inquiry, gpu).text, tally.up, tally.up + tally.down,
+                                optional ? "its model" : "a GPU that is given no peers");
+        finding_cite_fact(finding, tally.first_down);
+        return;
+    }
+
+    const double cost = below_others ? 1 - (double)tally.up / most : 0;
+    finding = conclude_once(inquiry, "nvlink-degraded", severity_by_cost(cost), gpu,
+                            "%s has %u of %u NVLinks up", label_of(inquiry, gpu).text, tally.up,
+                            below_others ? most : tally.up + tally.down);
+    finding_cite_fact(finding, tally.first_down);
+    finding->cost = cost;
+    TEXT_SET(finding->fix,
+             "reset the GPUs or reboot, " RESET_DISRUPTS "; if links stay down, reseat "
+             "the bridge or return the hardware");
+    if (finding->severity == SEVERITY_SUSPECT)
+        TEXT_SET(finding->next_step,
+                 "see what gpupath copy measures between the GPUs, and look for "
+                 "Xid 74 in dmesg");
+}
+
+static bool has_gpu_peer_on_path(const struct inquiry *inquiry, const struct subject *gpu)
+{
+    FOR_EACH_PAIR (other, &inquiry->pairs)
+        if (other->gpu != gpu && are_path_peers(inquiry, gpu, other->gpu))
+            return true;
+    return false;
+}
+
+void rule_nvlinks(struct inquiry *inquiry)
+{
+    FOR_EACH_PAIR (pair, &inquiry->pairs) {
+        const struct tally tally = count_links(inquiry, pair->gpu);
+        /* MIG turns a GPU's NVLinks off. */
+        if (tally.down > 0 && !fact_is_true(ask(inquiry, pair->gpu, FACT_GPU_MIG)) &&
+            (inquiry->for_nccl || has_gpu_peer_on_path(inquiry, pair->gpu)))
+            judge_links(inquiry, pair->gpu, tally);
+    }
+}
+
+static void judge_registration(struct inquiry *inquiry, const struct subject *gpu)
+{
+    const struct fact *state = ask(inquiry, gpu, FACT_GPU_FABRIC);
+
+    if (!state || fact_is(state, "completed"))
+        return;
+
+    /* A guest with one GPU has no use for the fabric, and its host may leave it out. */
+    const bool alone = inquiry->pairs.count == 1;
+    struct finding *finding =
+        conclude_once(inquiry, "fabric-manager-state", alone ? SEVERITY_SUSPECT : SEVERITY_FAULT,
+                      gpu, "%s has not joined the NVSwitch fabric", label_of(inquiry, gpu).text);
+    finding_cite_fact(finding, state);
+    TEXT_SET(finding->fix, "as root, stop nvidia-fabricmanager, reset the GPUs and start it again, "
+                           "or reboot, " RESET_DISRUPTS "; its version must be the driver's");
+    if (alone)
+        TEXT_SET(finding->next_step, "see whether gpupath copy runs");
+}
+
+static void judge_imex(struct inquiry *inquiry, const struct subject *gpu)
+{
+    const struct fact *cluster = ask(inquiry, gpu, FACT_GPU_CLUSTER);
+    const struct fact *channels = ask_host(inquiry, FACT_IMEX_CHANNELS);
+
+    if (!fact_is_true(cluster) || !channels || fact_number(channels) > 0)
+        return;
+
+    struct finding *finding = conclude_once(
+        inquiry, "imex-not-ready", SEVERITY_SUSPECT, &inquiry->host,
+        "the GPUs have NVLink to other nodes, but this process has no IMEX channel to use it");
+    finding_cite_fact(finding, cluster);
+    finding_cite_fact(finding, channels);
+    TEXT_SET(finding->fix,
+             "as root on every node, enable and start nvidia-imex, and give the job a "
+             "channel in /dev/nvidia-caps-imex-channels; whoever shares a channel can "
+             "share GPU memory, so plan a maintenance window");
+    TEXT_SET(finding->undo, "remove the channel, and stop the service");
+    TEXT_SET(finding->next_step,
+             "run nvidia-imex-ctl -N; a scheduler may make a channel for each job");
+}
+
+void rule_fabric(struct inquiry *inquiry)
+{
+    FOR_EACH_PAIR (pair, &inquiry->pairs) {
+        if (inquiry->for_nccl || has_gpu_peer_on_path(inquiry, pair->gpu))
+            judge_registration(inquiry, pair->gpu);
+        if (inquiry->for_nccl)
+            judge_imex(inquiry, pair->gpu);
+    }
+}
+
+static const struct {
+    const char *reason, *cause, *fix, *undo;
+} throttles[] = {
+    {"hardware-thermal", "heat", "check the fans and the air or water that cools it", ""},
+    {"software-thermal", "heat", "check the fans and the air or water that cools it", ""},
+    {"power-brake", "the power supply", "check the power supplies and their feeds", ""},
+    {"hardware-slowdown", "heat or the power supply", "check cooling and the power supplies", ""},
+    {"application-clocks", "a setting",
+     "as root, nvidia-smi --reset-gpu-clocks and --reset-applications-clocks; it affects running "
+     "jobs, and a service may set the clocks again at boot",
+     "set the clocks again with nvidia-smi --lock-gpu-clocks"},
+};
+
+/* Clocks that are locked at their highest hold nothing back. */
+static bool is_at_full_clock(const struct inquiry *inquiry, const struct subject *gpu,
+                             enum moment when)
+{
+    const uint64_t most = fact_number(ask(inquiry, gpu, FACT_GPU_MAX_CLOCK));
+
+    return most > 0 &&
+           fact_number(facts_get_when(inquiry->facts, gpu, FACT_GPU_CLOCK, when)) >= most;
+}
+
+static void judge_throttling(struct inquiry *inquiry, const struct subject *gpu,
+                             const struct fact *reasons)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(throttles); i++) {
+        if (!fact_lists(reasons, throttles[i].reason) ||
+            is_at_full_clock(inquiry, gpu, reasons->when))
+            continue;
+
+        struct finding *finding =
+            conclude_once(inquiry, "gpu-clocks-limited", SEVERITY_SUSPECT, gpu,
+                          "%s is slowed by %s, which holds back kernels that copy or post",
+                          label_of(inquiry, gpu).text, throttles[i].cause);
+        finding_cite_fact(finding, reasons);
+        finding_cite_fact(finding,
+                          facts_get_when(inquiry->facts, gpu, FACT_GPU_CLOCK, reasons->when));
+        finding_cite_fact(finding, ask(inquiry, gpu, FACT_GPU_MAX_CLOCK));
+        TEXT_SET(finding->fix, "%s", throttles[i].fix);
+        TEXT_SET(finding->undo, "%s", throttles[i].undo);
+        TEXT_SET(finding->next_step,
+                 "compare gpupath copy on this GPU and on one that is not slowed");
+    }
+}
+
+void rule_clocks(struct inquiry *inquiry)
+{
+    FOR_EACH_PAIR (pair, &inquiry->pairs)
+        for (const struct fact *reasons = ask(inquiry, pair->gpu, FACT_GPU_THROTTLING);
+             reasons && matters(inquiry, pair->gpu); reasons = fact_again(reasons))
+            judge_throttling(inquiry, pair->gpu, reasons);
+}

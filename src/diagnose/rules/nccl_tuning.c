@@ -1,0 +1,203 @@
+/* Variables that override NCCL's better judgement, and NCCL's own version. */
+#include <stdlib.h>
+
+#include "diagnose/rules/settings.h"
+
+#define LEVEL_LOCAL (-1)
+
+/* The furthest distance that a level such as NCCL_P2P_LEVEL allows. */
+static int level_of(const struct fact *variable)
+{
+    static const char *const names[] = {"LOC", "PIX", "PXB", "PHB", "SYS", NULL};
+    static const char *const numbers[] = {"0", "1", "2", "3", "4", NULL};
+    static const int levels[] = {LEVEL_LOCAL, DISTANCE_PIX, DISTANCE_PXB, DISTANCE_NODE,
+                                 DISTANCE_SYS};
+    int index =
+        MAX(text_index(names, fact_text(variable)), text_index(numbers, fact_text(variable)));
+
+    return index < 0 ? DISTANCE_SYS : levels[index];
+}
+
+static bool is_set(const struct inquiry *inquiry, const char *name)
+{
+    return strtol(fact_text(ask_variable(inquiry, name)), NULL, 0) != 0;
+}
+
+void rule_nccl_peer_access(struct inquiry *inquiry)
+{
+    const struct fact *variable = ask_variable(inquiry, "NCCL_P2P_LEVEL");
+    const struct subject *linked = NULL;
+    bool may_have_peers = inquiry->pairs.count == 0 && !ask_host(inquiry, FACT_VERBS_LIBRARY);
+
+    if (is_set(inquiry, "NCCL_P2P_DISABLE"))
+        variable = ask_variable(inquiry, "NCCL_P2P_DISABLE");
+    else if (!variable || level_of(variable) != LEVEL_LOCAL)
+        return;
+    FOR_EACH_PAIR (pair, &inquiry->pairs) {
+        const struct fact *peers = ask(inquiry, pair->gpu, FACT_GPU_PEERS);
+        may_have_peers |= peers ? json_array_size(peers->value) > 0 : inquiry->pairs.count > 1;
+        if (!linked && topology_nvlinks(inquiry->facts, pair->gpu, NULL) > 0)
+            linked = pair->gpu;
+    }
+    /* With shared memory off as well, somebody means to test the network. */
+    if (!inquiry->for_nccl || !may_have_peers || is_set(inquiry, "NCCL_SHM_DISABLE"))
+        return;
+
+    struct finding *finding =
+        conclude(inquiry, "p2p-disabled-by-env", linked ? SEVERITY_FAULT : SEVERITY_SUSPECT,
+                 &variable->subject, "%s=%s sends traffic between GPUs through host memory%s",
+                 subject_id(&variable->subject), fact_text(variable),
+                 linked ? ", and leaves NVLink unused" : "");
+    advise_unsetting(finding, variable);
+    if (!linked)
+        TEXT_SET(finding->next_step,
+                 "run gpupath copy first: the variable may hide broken peer access");
+}
+
+void rule_nccl_gdr_level(struct inquiry *inquiry)
+{
+    const struct fact *variable = ask_variable(inquiry, "NCCL_NET_GDR_LEVEL");
+    const int level = variable ? level_of(variable) : DISTANCE_PXB;
+
+    FOR_EACH_PAIR (pair, &inquiry->pairs) {
+        const bool forced = variable && pair->distance <= DISTANCE_PXB;
+        if (!inquiry->for_nccl || !pair->nic || (int)pair->distance <= level ||
+            has_c2c(inquiry, pair->gpu) || is_geforce(inquiry, pair->gpu) ||
+            (!forced && (pair->distance != DISTANCE_PHB || is_virtual_machine(inquiry))))
+            continue;
+
+        struct finding *finding = conclude_once(
+            inquiry, "gdr-level-too-strict", SEVERITY_SUSPECT, pair->gpu,
+            "%s is %s from %s, which is beyond %s, so NCCL does without GPUDirect",
+            label_of(inquiry, pair->gpu).text, pcie_distance_names[pair->distance],
+            subject_id(pair->nic), variable ? "NCCL_NET_GDR_LEVEL" : "its default level");
+        if (forced) {
+            advise_unsetting(finding, variable);
+        } else {
+            finding_cite_fact(finding, ask(inquiry, pair->nic, FACT_NIC_PCI));
+            TEXT_SET(finding->fix, "try NCCL_NET_GDR_LEVEL=PHB; on many CPUs staging is faster");
+            TEXT_SET(finding->undo, "unset it");
+        }
+        TEXT_SET(finding->next_step, "compare gpupath write HOST with --mem gpu and --mem host");
+    }
+}
+
+void rule_nccl_tuning(struct inquiry *inquiry)
+{
+    static const struct {
+        const char *name, *value; /* NULL for any */
+    } overrides[] = {
+        {"NCCL_ALGO", NULL},     {"NCCL_PROTO", NULL},      {"NCCL_MAX_NCHANNELS", NULL},
+        {"NCCL_MAX_CTAS", NULL}, {"NCCL_MAX_NRINGS", NULL}, {"NCCL_NVLS_ENABLE", "0"},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(overrides) && inquiry->for_nccl; i++) {
+        const struct fact *variable = ask_variable(inquiry, overrides[i].name);
+        if (!variable || (overrides[i].value && !fact_is(variable, overrides[i].value)))
+            continue;
+
+        struct finding *finding =
+            conclude(inquiry, "forced-tuning", SEVERITY_SUSPECT, &variable->subject,
+                     "%s=%s overrides what NCCL would choose for each size", overrides[i].name,
+                     fact_text(variable));
+        advise_unsetting(finding, variable);
+        TEXT_SET(finding->next_step, "run the job with and without it, unless your cloud's guide "
+                                     "asks for it");
+    }
+}
+
+/* "2.28.9+cuda13.0" is 2028, and "9.0" is 9000. */
+static long first_two_parts(const struct fact *version)
+{
+    char *rest;
+    long major = strtol(fact_text(version), &rest, 10);
+    long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+
+    return CLAMP(major, 0, 999) * 1000 + CLAMP(minor, 0, 999);
+}
+
+static void advise_on_version(struct finding *finding, const struct fact *version)
+{
+    finding_cite_fact(finding, version);
+    TEXT_SET(finding->fix, "install one recent release of NCCL on every node");
+    TEXT_SET(finding->undo, "install %s again", fact_text(version));
+    TEXT_SET(finding->next_step, "see which version the job loads, with NCCL_DEBUG=VERSION: a "
+                                 "framework often brings its own");
+}
+
+static void compare_versions(struct inquiry *inquiry, const struct fact *version)
+{
+    const struct subject host = subject_of(facts_next_machine(inquiry->facts, NULL), "host");
+    const struct fact *first = ask(inquiry, &host, FACT_NCCL_VERSION);
+    const size_t length = strcspn(fact_text(version), "+");
+
+    if (!first || (strcspn(fact_text(first), "+") == length &&
+                   strncmp(fact_text(first), fact_text(version), length) == 0))
+        return;
+
+    struct finding *finding = conclude(inquiry, "nccl-version-issue", SEVERITY_SUSPECT,
+                                       &inquiry->host, "NCCL is %s here and %s on %s",
+                                       fact_text(version), fact_text(first), host.machine);
+    finding_cite_fact(finding, first);
+    advise_on_version(finding, version);
+}
+
+void rule_nccl_version(struct inquiry *inquiry)
+{
+    const struct fact *version = ask_host(inquiry, FACT_NCCL_VERSION);
+
+    if (!inquiry->for_nccl || !version)
+        return;
+    compare_versions(inquiry, version);
+    FOR_EACH_PAIR (pair, &inquiry->pairs) {
+        const struct fact *capability = ask(inquiry, pair->gpu, FACT_GPU_CAPABILITY);
+        const long generation = first_two_parts(capability);
+        const long needed = generation >= 12000 ? 2026 : generation >= 10000 ? 2025 : 0;
+        if (first_two_parts(version) >= needed)
+            continue;
+
+        struct finding *finding =
+            conclude_once(inquiry, "nccl-version-issue", SEVERITY_SUSPECT, pair->gpu,
+                          "NCCL %s is too old for %s, which needs 2.%ld", fact_text(version),
+                          label_of(inquiry, pair->gpu).text, needed % 1000);
+        finding_cite_fact(finding, capability);
+        advise_on_version(finding, version);
+    }
+}
+
+static void judge_declared(struct inquiry *inquiry, const struct subject *gpu,
+                           const struct fact *file, const struct fact *variable)
+{
+    const json_t *entry = json_object_get(file->value, subject_id(gpu));
+    const unsigned declared = (unsigned)json_get_count(file->value, subject_id(gpu));
+    const unsigned real = topology_nvlinks(inquiry->facts, gpu, NULL);
+    struct finding *finding;
+
+    /* Where a file declares no NVLinks, NCCL finds them itself. */
+    if (entry && (declared == 0 || declared >= real))
+        return;
+    if (entry) {
+        const double cost = 1 - (double)declared / real;
+        finding = conclude_once(inquiry, "topo-file-wrong", severity_by_cost(cost), gpu,
+                                "NCCL_TOPO_FILE gives %s %u NVLink%s, and it has %u",
+                                label_of(inquiry, gpu).text, declared, plural(declared), real);
+        finding->cost = cost;
+    } else {
+        finding = conclude_once(
+            inquiry, "topo-file-wrong", SEVERITY_SUSPECT, gpu,
+            "NCCL_TOPO_FILE lacks the GPU at %s, so it describes other hardware", subject_id(gpu));
+    }
+    advise_unsetting(finding, variable);
+    if (finding->severity == SEVERITY_SUSPECT)
+        TEXT_SET(finding->next_step, "compare gpupath topo with gpupath topo --from that file");
+}
+
+void rule_nccl_topology_file(struct inquiry *inquiry)
+{
+    const struct fact *file = ask_host(inquiry, FACT_TOPO_FILE_GPUS);
+    const struct fact *variable = ask_variable(inquiry, "NCCL_TOPO_FILE");
+
+    if (inquiry->for_nccl && file && variable)
+        FOR_EACH_PAIR (pair, &inquiry->pairs)
+            judge_declared(inquiry, pair->gpu, file, variable);
+}

@@ -1,0 +1,342 @@
+/* PCIe links that are narrower or slower than they could be, and those that only look so. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "diagnose/rules/settings.h"
+#include "record/pcie.h"
+
+#define LIGHTEST_IDLE_STATE 5 /* P5; P0 and P2 are for work */
+#define UNKNOWN_COST (-1.0)
+
+/* A link's speed, or its width. */
+struct trait {
+    const struct fact *now, *device, *slot; /* the last two are the most that each can do */
+    uint64_t possible;
+};
+
+struct link {
+    const struct subject *function;
+    struct trait speed, width;
+};
+
+/* A hypervisor invents its ports, so what they claim says nothing of the real slot. */
+static struct trait trait_of(const struct inquiry *inquiry, const struct pcie_link *link,
+                             enum fact_key now, enum fact_key most)
+{
+    struct trait trait = {
+        .now = topology_link_fact(inquiry->facts, &link->lower, now),
+        .device = topology_link_fact(inquiry->facts, &link->lower, most),
+        .slot = is_virtual_machine(inquiry)
+                    ? NULL
+                    : topology_link_fact(inquiry->facts, &link->upper, most),
+    };
+
+    if (!trait.slot && now == FACT_PCI_GENERATION)
+        trait.slot = ask(inquiry, &link->lower, FACT_PCI_HOST_GENERATION);
+    trait.possible = fact_number(trait.device);
+    if (trait.slot)
+        trait.possible = MIN(trait.possible, fact_number(trait.slot));
+    return trait;
+}
+
+static struct link link_of(const struct inquiry *inquiry, const struct pcie_link *link)
+{
+    return (struct link){
+        &link->lower,
+        trait_of(inquiry, link, FACT_PCI_GENERATION, FACT_PCI_MAX_GENERATION),
+        trait_of(inquiry, link, FACT_PCI_WIDTH, FACT_PCI_MAX_WIDTH),
+    };
+}
+
+static double payload_rate(uint64_t generation, uint64_t width)
+{
+    return pcie_payload_rate(generation, width, PCIE_USUAL_PAYLOAD);
+}
+
+static struct pcie_path real_path(const struct inquiry *inquiry, const struct subject *device)
+{
+    struct pcie_path path = topology_path(inquiry->facts, device, NULL);
+
+    if (is_virtual_machine(inquiry))
+        path.count = MIN(path.count, 1);
+    return path;
+}
+
+/* What the device could move if every link trained as it can. Infinite if nothing is known. */
+static double ceiling(const struct inquiry *inquiry, const struct subject *device, bool with_port)
+{
+    const struct pcie_path path = real_path(inquiry, device);
+    double port = (double)fact_number(ask(inquiry, device, FACT_PORT_RATE));
+    double rate = with_port && port > 0 && !is_spark(inquiry) ? port : INFINITY;
+
+    for (unsigned i = 0; i < path.count; i++) {
+        const struct link link = link_of(inquiry, &path.links[i]);
+        double its = payload_rate(link.speed.possible, link.width.possible);
+        rate = its > 0 ? fmin(rate, its) : rate;
+    }
+    return rate;
+}
+
+static double cost_of(const struct inquiry *inquiry, const struct subject *device, double left)
+{
+    double most = ceiling(inquiry, device, true);
+
+    return left > 0 && isfinite(most) ? fmax(0, 1 - left / most) : UNKNOWN_COST;
+}
+
+static struct phrase name_link(const struct inquiry *inquiry, const struct subject *device,
+                               const struct link *link)
+{
+    struct phrase name = label_of(inquiry, device);
+
+    if (fact_is(ask(inquiry, link->function, FACT_PCI_KIND), "bridge") ||
+        fact_is(ask(inquiry, link->function, FACT_PCI_KIND), "switch"))
+        TEXT_SET(name.text, "the switch above %s", label_of(inquiry, device).text);
+    return name;
+}
+
+/* The functions of one card share a link, and so do the devices below one switch. */
+static struct finding *told_already(const struct inquiry *inquiry, const char *id,
+                                    const struct subject *function)
+{
+    for (struct finding *each = inquiry->record->findings; each; each = each->next) {
+        if (strcmp(each->id, id) != 0 || strcmp(each->machine, inquiry->machine) != 0)
+            continue;
+        for (size_t i = 0; i < json_array_size(each->subjects); i++)
+            if (strncmp(json_string_value(json_array_get(each->subjects, i)), function->name,
+                        strcspn(function->name, ".") + 1) == 0)
+                return each;
+    }
+    return NULL;
+}
+
+struct shortfall {
+    const char *id, *unit;
+    const struct trait *trait;
+    double left;    /* the rate that it leaves */
+    bool uncertain; /* it may be the reading, and not the link */
+    const char *fix;
+};
+
+static void report(struct inquiry *inquiry, const struct subject *device, const struct link *link,
+                   const struct shortfall *shortfall)
+{
+    const struct trait *trait = shortfall->trait;
+    const double cost = cost_of(inquiry, device, shortfall->left);
+    const bool by_slot = fact_number(trait->now) >= trait->possible;
+    const bool in_guest = is_virtual_machine(inquiry);
+    struct finding *finding = told_already(inquiry, shortfall->id, link->function);
+
+    if (finding) {
+        finding_add_subject(finding, device);
+        return;
+    }
+    finding = conclude(
+        inquiry, shortfall->id,
+        by_slot || in_guest || shortfall->uncertain ? SEVERITY_SUSPECT : severity_by_cost(cost),
+        device, "%s %s %s%" PRIu64 " and can do %s%" PRIu64, name_link(inquiry, device, link).text,
+        by_slot ? "is held by its slot to" : "trained at", shortfall->unit, fact_number(trait->now),
+        shortfall->unit, by_slot ? fact_number(trait->device) : trait->possible);
+    finding_add_subject(finding, link->function);
+    finding_cite_fact(finding, trait->now);
+    finding_cite_fact(finding, trait->device);
+    finding_cite_fact(finding,
+                      fact_number(trait->slot) < fact_number(trait->device) ? trait->slot : NULL);
+    finding->cost = by_slot ? 0 : fmax(cost, 0);
+    TEXT_SET(finding->fix, "%s (power off; plan a maintenance window)",
+             by_slot ? "move the card to a slot that can do as much" : shortfall->fix);
+    TEXT_SET(finding->undo, "put the card, or the setting, back as it was");
+    if (finding->severity == SEVERITY_SUSPECT)
+        TEXT_SET(finding->next_step, "%s",
+                 in_guest ? "ask the host's owner what the slot can do, which a guest cannot see"
+                          : "measure the path: a test reads the link under load");
+}
+
+static bool is_gpu_link(const struct inquiry *inquiry, const struct subject *device,
+                        const struct link *link)
+{
+    return text_starts_with(device->name, "gpu/") &&
+           strcmp(topology_function(inquiry->facts, device).name, link->function->name) == 0;
+}
+
+/* A slot that holds a NIC back is judged by the port's rate, and a switch's is by design. */
+static bool falls_short(const struct trait *trait, bool of_gpu)
+{
+    return trait->now &&
+           fact_number(trait->now) < (of_gpu ? fact_number(trait->device) : trait->possible);
+}
+
+static bool is_resting(const struct inquiry *inquiry, const struct subject *gpu)
+{
+    return fact_number(ask(inquiry, gpu, FACT_GPU_POWER_STATE)) >= LIGHTEST_IDLE_STATE ||
+           fact_lists(ask(inquiry, gpu, FACT_GPU_THROTTLING), "idle");
+}
+
+static void judge_width(struct inquiry *inquiry, const struct subject *device,
+                        const struct link *link)
+{
+    const struct trait *width = &link->width;
+    const bool of_gpu = is_gpu_link(inquiry, device, link);
+
+    if (!falls_short(width, of_gpu))
+        return;
+
+    /* Some laptops' GPUs also shed lanes to save power. */
+    const struct shortfall shortfall = {
+        "pcie-width-degraded",
+        "x",
+        width,
+        payload_rate(link->speed.possible, fact_number(width->now)),
+        .uncertain = of_gpu && is_geforce(inquiry, device) && width->now->when != WHEN_UNDER_LOAD,
+        .fix = "reseat the card, change its slot or riser, or check the slot's bifurcation",
+    };
+    report(inquiry, device, link, &shortfall);
+}
+
+static void excuse_idle(struct inquiry *inquiry, const struct subject *gpu,
+                        const struct trait *speed)
+{
+    if (!inquiry->whole)
+        return;
+
+    struct finding *finding = conclude_once(inquiry, "idle-link-downclock", SEVERITY_HARMLESS, gpu,
+                                            "%s is idle and has slowed its link to Gen%" PRIu64
+                                            " to save power; work speeds it up",
+                                            label_of(inquiry, gpu).text, fact_number(speed->now));
+    finding_cite_fact(finding, speed->now);
+    finding_cite_fact(finding, ask(inquiry, gpu, FACT_GPU_POWER_STATE));
+}
+
+static void judge_speed(struct inquiry *inquiry, const struct subject *device,
+                        const struct link *link)
+{
+    const struct trait *speed = &link->speed;
+    const bool of_gpu = is_gpu_link(inquiry, device, link);
+
+    if (!falls_short(speed, of_gpu))
+        return;
+
+    const bool unloaded = of_gpu && speed->now->when != WHEN_UNDER_LOAD;
+    if (unloaded && fact_number(speed->now) < speed->possible && is_resting(inquiry, device)) {
+        excuse_idle(inquiry, device, speed);
+        return;
+    }
+
+    const struct shortfall shortfall = {
+        "pcie-speed-degraded",
+        "Gen",
+        speed,
+        payload_rate(fact_number(speed->now), link->width.possible),
+        .uncertain = unloaded,
+        .fix = "check the slot's generation in the firmware's settings, then the riser and cables",
+    };
+    report(inquiry, device, link, &shortfall);
+}
+
+static void excuse_c2c(struct inquiry *inquiry, const struct subject *gpu)
+{
+    const struct subject function = topology_function(inquiry->facts, gpu);
+    const struct fact *width = ask(inquiry, &function, FACT_PCI_WIDTH);
+
+    if (fact_number(width) != 1 || !inquiry->whole)
+        return;
+
+    struct finding *finding = conclude_once(inquiry, "c2c-gen1-x1", SEVERITY_HARMLESS, gpu,
+                                            "%s shows one PCIe lane, but its data moves over C2C",
+                                            label_of(inquiry, gpu).text);
+    finding_cite_fact(finding, ask(inquiry, &function, FACT_PCI_GENERATION));
+    finding_cite_fact(finding, width);
+}
+
+static void judge_links(struct inquiry *inquiry, const struct subject *device)
+{
+    const struct pcie_path path = real_path(inquiry, device);
+
+    for (unsigned i = 0; i < path.count; i++) {
+        const struct link link = link_of(inquiry, &path.links[i]);
+        judge_width(inquiry, device, &link);
+        judge_speed(inquiry, device, &link);
+    }
+}
+
+void rule_pcie_links(struct inquiry *inquiry)
+{
+    FOR_EACH_PAIR (pair, &inquiry->pairs) {
+        if (has_c2c(inquiry, pair->gpu))
+            excuse_c2c(inquiry, pair->gpu);
+        else if (matters(inquiry, pair->gpu))
+            judge_links(inquiry, pair->gpu);
+    }
+    FOR_EACH_OF (nic, inquiry, "nic/")
+        if (matters(inquiry, nic))
+            judge_links(inquiry, nic);
+}
+
+static double rate_of_card(const struct inquiry *inquiry, const struct subject *nic)
+{
+    const char *address = fact_text(ask(inquiry, nic, FACT_NIC_PCI));
+    double rate = 0;
+
+    FOR_EACH_OF (other, inquiry, "nic/") {
+        const struct subject function = topology_function(inquiry->facts, other);
+        if (is_active(inquiry, other) && !fact_is_true(ask(inquiry, &function, FACT_PCI_VIRTUAL)) &&
+            strncmp(subject_id(&function), address, strcspn(address, ".") + 1) == 0)
+            rate += (double)fact_number(ask(inquiry, other, FACT_PORT_RATE));
+    }
+    return rate;
+}
+
+static void judge_slot(struct inquiry *inquiry, const struct subject *nic)
+{
+    const struct fact *port = ask(inquiry, nic, FACT_PORT_RATE);
+    const double slot = ceiling(inquiry, nic, false);
+    const bool by_design = is_spark(inquiry) || (double)fact_number(port) <= slot;
+    const double rate = by_design ? rate_of_card(inquiry, nic) : (double)fact_number(port);
+
+    if (rate <= slot || (by_design && !inquiry->whole))
+        return;
+
+    struct finding *finding =
+        conclude_once(inquiry, "nic-pcie-limited", by_design ? SEVERITY_HARMLESS : SEVERITY_SUSPECT,
+                      nic, "%s has %s of ports on PCIe that carries %s%s", subject_id(nic),
+                      phrase_rate(8 * rate, "b/s").text, phrase_rate(8 * slot, "b/s").text,
+                      by_design ? ", as such cards are made" : "");
+    finding_cite_fact(finding, port);
+    if (by_design)
+        return;
+    finding->cost = 1 - slot / rate;
+    TEXT_SET(finding->fix, "move the card to a faster slot (power off; plan a maintenance window), "
+                           "or expect no more than the slot carries");
+    TEXT_SET(finding->undo, "put the card back");
+    TEXT_SET(finding->next_step, "see whether gpupath write HOST -d %s levels off at that rate",
+             subject_id(nic));
+}
+
+void rule_nic_slots(struct inquiry *inquiry)
+{
+    FOR_EACH_OF (nic, inquiry, "nic/")
+        if (matters(inquiry, nic) && is_active(inquiry, nic))
+            judge_slot(inquiry, nic);
+}
+
+void rule_unrelated_links(struct inquiry *inquiry)
+{
+    FOR_EACH_OF (function, inquiry, "pci/") {
+        const struct fact *kind = ask(inquiry, function, FACT_PCI_KIND);
+        if (!inquiry->whole || (!fact_is(kind, "other") && !fact_is(kind, "nvswitch")))
+            continue;
+
+        const struct pcie_link alone = {.lower = *function};
+        const struct link link = link_of(inquiry, &alone);
+        const struct trait *trait = falls_short(&link.width, false) ? &link.width : &link.speed;
+        if (!falls_short(trait, false))
+            continue;
+
+        struct finding *finding =
+            conclude_once(inquiry, "unrelated-device-downgraded", SEVERITY_HARMLESS, function,
+                          "the link of %s is below its best, and carries no GPU's or NIC's data",
+                          subject_id(function));
+        finding_cite_fact(finding, trait->now);
+        finding_cite_fact(finding, trait->device);
+    }
+}

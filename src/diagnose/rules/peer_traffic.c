@@ -1,0 +1,231 @@
+/* What stands between a GPU and a device that would reach its memory directly. */
+#include <stdlib.h>
+
+#include "diagnose/rules/settings.h"
+
+#define SMALL_BAR1 (256 * MIB)
+
+static void advise_on_acs(const struct inquiry *inquiry, struct finding *finding,
+                          const struct subject *port)
+{
+    if (is_virtual_machine(inquiry)) {
+        TEXT_SET(finding->fix, "a guest needs ACS: have the host's owner enable ATS on the NIC "
+                               "(firmware and a reboot; plan a maintenance window)");
+        TEXT_SET(finding->undo, "disable ATS again");
+        TEXT_SET(finding->next_step, "compare gpupath write HOST with --mem gpu and --mem host");
+        return;
+    }
+    TEXT_SET(finding->fix,
+             "turn ACS off in the firmware's settings, which takes a reboot; or, as root and until "
+             "the next boot, setpci -s %s ECAP_ACS+0x6.w=0000, and likewise for each such port. "
+             "Either removes isolation between devices: plan a maintenance window",
+             subject_id(port));
+    TEXT_SET(finding->undo, "turn it on again in the firmware's settings, or reboot after setpci");
+}
+
+static void judge_port(struct inquiry *inquiry, const struct subject *port,
+                       const struct subject *gpu, const struct subject *peer)
+{
+    const struct fact *redirect = ask(inquiry, port, FACT_PCI_ACS_REDIRECT);
+    const struct fact *validation = ask(inquiry, port, FACT_PCI_ACS_VALIDATION);
+
+    if (fact_is_true(redirect)) {
+        struct finding *finding = conclude_once(
+            inquiry, "acs-redirect",
+            is_virtual_machine(inquiry) ? SEVERITY_SUSPECT : SEVERITY_FAULT, port,
+            "ACS on %s sends traffic between %s and %s up to the CPU and back", subject_id(port),
+            label_of(inquiry, gpu).text, label_of(inquiry, peer).text);
+        finding_cite_fact(finding, redirect);
+        advise_on_acs(inquiry, finding, port);
+    } else if (fact_is_false(redirect) && fact_is_true(validation) && inquiry->whole) {
+        struct finding *finding =
+            conclude_once(inquiry, "acs-srcvalid-only", SEVERITY_HARMLESS, port,
+                          "ACS on %s checks sources and redirects nothing", subject_id(port));
+        finding_cite_fact(finding, validation);
+        finding_cite_fact(finding, redirect);
+    }
+}
+
+/* Traffic that passes through the CPU anyway loses nothing, and nor does a translated request. */
+static void judge_acs(struct inquiry *inquiry, const struct subject *gpu,
+                      const struct subject *peer)
+{
+    const struct pcie_path path = topology_path(inquiry->facts, gpu, peer);
+    const struct subject function = topology_function(inquiry->facts, peer);
+
+    if (path.through_cpu ||
+        (is_virtual_machine(inquiry) && fact_is_true(ask(inquiry, &function, FACT_PCI_ATS))))
+        return;
+    for (unsigned i = 0; i < path.count; i++)
+        judge_port(inquiry, &path.links[i].upper, gpu, peer);
+}
+
+void rule_acs(struct inquiry *inquiry)
+{
+    for_each_pcie_peer(inquiry, judge_acs);
+}
+
+static void judge_iommu(struct inquiry *inquiry, const struct subject *gpu,
+                        const struct subject *peer)
+{
+    const struct subject function = topology_function(inquiry->facts, gpu);
+    const struct fact *mode = ask(inquiry, &function, FACT_PCI_IOMMU);
+
+    if (!text_starts_with(fact_text(mode), "DMA") || is_virtual_machine(inquiry))
+        return;
+
+    struct finding *finding =
+        conclude_once(inquiry, "iommu-translation", SEVERITY_SUSPECT, gpu,
+                      "the IOMMU translates traffic between %s and %s, which can slow or hang it",
+                      label_of(inquiry, gpu).text, label_of(inquiry, peer).text);
+    finding_cite_fact(finding, mode);
+    TEXT_SET(finding->fix, "add iommu=pt to the kernel's command line and reboot. Devices can then "
+                           "reach all of memory: plan a maintenance window");
+    TEXT_SET(finding->undo, "remove iommu=pt and reboot");
+    TEXT_SET(finding->next_step, "%s",
+             text_starts_with(peer->name, "nic/")
+                 ? "compare gpupath write HOST with --mem gpu and --mem host"
+                 : "see whether gpupath copy is slower between the GPUs than to the host");
+}
+
+void rule_iommu(struct inquiry *inquiry)
+{
+    for_each_pcie_peer(inquiry, judge_iommu);
+}
+
+static bool kernel_lacks_dmabuf(const struct fact *release)
+{
+    char *rest;
+    long major = strtol(fact_text(release), &rest, 10);
+    long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+
+    /* Red Hat's kernels have it under older numbers. */
+    return major > 0 && (major < 5 || (major == 5 && minor < 12)) && !strstr(rest, ".el");
+}
+
+/* The fact that rules dma-buf out, or NULL. */
+static const struct fact *against_dmabuf(const struct inquiry *inquiry, const struct subject *gpu)
+{
+    const struct fact *release = ask_host(inquiry, FACT_KERNEL_RELEASE);
+    const struct fact *support = ask(inquiry, gpu, FACT_GPU_DMABUF);
+
+    if (kernel_lacks_dmabuf(release))
+        return release;
+    if (!support)
+        support = ask_host(inquiry, FACT_DRIVER_OPEN);
+    return fact_is_false(support) ? support : NULL;
+}
+
+static void judge_registration(struct inquiry *inquiry, const struct subject *gpu)
+{
+    const struct fact *module = ask_host(inquiry, FACT_PEERMEM_LOADED);
+    const struct fact *against = against_dmabuf(inquiry, gpu);
+    const bool untold = !ask(inquiry, gpu, FACT_GPU_DMABUF) && !ask_host(inquiry, FACT_DRIVER_OPEN);
+
+    if (!fact_is_false(module) || (!against && !untold))
+        return;
+
+    struct finding *finding =
+        conclude(inquiry, "gdr-unavailable", against ? SEVERITY_FAULT : SEVERITY_SUSPECT,
+                 &inquiry->host, "NICs cannot reach GPU memory%s, so data is staged in host memory",
+                 against ? ", by the peer-memory module or by dma-buf" : " unless dma-buf works");
+    finding_cite_fact(finding, module);
+    finding_cite_fact(finding, against);
+    TEXT_SET(
+        finding->fix,
+        "as root on every node, modprobe nvidia-peermem, and list it in /etc/modules-load.d to "
+        "survive a reboot; or change to the open kernel modules on Linux 5.12 or later (a "
+        "reboot; plan a maintenance window)");
+    TEXT_SET(finding->undo, "modprobe -r nvidia-peermem, and remove it from that list");
+    if (!against)
+        TEXT_SET(finding->next_step, "run gpupath doctor on the machine itself");
+}
+
+static void judge_bar1(struct inquiry *inquiry, const struct subject *gpu)
+{
+    const struct fact *bar1 = ask(inquiry, gpu, FACT_GPU_BAR1);
+
+    if (!bar1 || fact_number(bar1) > SMALL_BAR1)
+        return;
+
+    struct finding *finding =
+        conclude_once(inquiry, "bar1-small", SEVERITY_SUSPECT, gpu,
+                      "%s shows only %s of its memory to NICs, so larger registrations fail",
+                      label_of(inquiry, gpu).text, phrase_capacity(fact_number(bar1)).text);
+    finding_cite_fact(finding, bar1);
+    TEXT_SET(finding->fix, "enable Resizable BAR and Above 4G Decoding in the firmware's settings "
+                           "(a reboot; plan a maintenance window)");
+    TEXT_SET(finding->undo, "disable them again");
+    TEXT_SET(finding->next_step, "see whether the application registers more than that");
+}
+
+static bool needs_gpudirect(const struct inquiry *inquiry, const struct subject *gpu)
+{
+    FOR_EACH_OF (nic, inquiry, "nic/")
+        if (is_hardware(inquiry, nic) && is_active(inquiry, nic) &&
+            (inquiry->whole || are_path_peers(inquiry, gpu, nic)))
+            return !is_geforce(inquiry, gpu);
+    return false;
+}
+
+void rule_gpudirect(struct inquiry *inquiry)
+{
+    FOR_EACH_PAIR (pair, &inquiry->pairs) {
+        if (!needs_gpudirect(inquiry, pair->gpu))
+            continue;
+        if (is_spark(inquiry)) {
+            struct finding *finding =
+                conclude_once(inquiry, "spark-no-gdr", SEVERITY_HARMLESS, pair->gpu,
+                              "the GB10 has no GPUDirect RDMA by design: its GPU uses host memory");
+            finding_cite_fact(finding, ask(inquiry, pair->gpu, FACT_GPU_NAME));
+            finding_cite_fact(finding, ask_host(inquiry, FACT_PEERMEM_LOADED));
+            continue;
+        }
+        if (!concluded(inquiry, "gdr-unavailable"))
+            judge_registration(inquiry, pair->gpu);
+        judge_bar1(inquiry, pair->gpu);
+    }
+}
+
+static void judge_ordering(struct inquiry *inquiry, const struct subject *nic)
+{
+    const struct subject function = topology_function(inquiry->facts, nic);
+    const struct fact *relaxed = ask(inquiry, &function, FACT_PCI_RELAXED_ORDERING);
+
+    /* A virtual function's bit is reserved, and reads as off. */
+    if (!fact_is_false(relaxed) || fact_is_true(ask(inquiry, &function, FACT_PCI_VIRTUAL)) ||
+        is_virtual_machine(inquiry))
+        return;
+
+    struct finding *finding = conclude_once(
+        inquiry, "relaxed-ordering-off", SEVERITY_SUSPECT, nic,
+        "%s may not use relaxed ordering, which on some CPUs halves its writes", subject_id(nic));
+    finding_cite_fact(finding, relaxed);
+    TEXT_SET(finding->fix,
+             "enable PCIe relaxed ordering in the firmware's settings (a reboot; plan "
+             "a maintenance window)");
+    TEXT_SET(finding->undo, "disable it again");
+    TEXT_SET(finding->next_step, "see whether a write to this machine's memory reaches its limit");
+}
+
+void rule_relaxed_ordering(struct inquiry *inquiry)
+{
+    static const char *const names[] = {"NCCL_IB_PCI_RELAXED_ORDERING",
+                                        "UCX_IB_PCI_RELAXED_ORDERING"};
+    static const char *const noes[] = {"0", "n", "no", "off", NULL};
+
+    FOR_EACH_OF (nic, inquiry, "nic/")
+        if (matters(inquiry, nic) && is_active(inquiry, nic))
+            judge_ordering(inquiry, nic);
+    for (size_t i = 0; i < ARRAY_SIZE(names) && inquiry->for_nccl; i++) {
+        const struct fact *variable = ask_variable(inquiry, names[i]);
+        if (!variable || text_index(noes, fact_text(variable)) < 0)
+            continue;
+
+        struct finding *finding =
+            conclude(inquiry, "relaxed-ordering-off", SEVERITY_SUSPECT, &variable->subject,
+                     "%s turns relaxed ordering off, which on some CPUs halves writes", names[i]);
+        advise_unsetting(finding, variable);
+        TEXT_SET(finding->next_step, "run the job with and without it");
+    }
+}

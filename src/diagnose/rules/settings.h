@@ -1,0 +1,29 @@
+/* The rules about a machine's settings, which need no measurement. docs/findings.md lists them. */
+#pragma once
+
+#include "diagnose/traits.h"
+
+/* pcie_links.c */
+settings_rule rule_pcie_links, rule_nic_slots, rule_unrelated_links;
+
+/* peer_traffic.c */
+settings_rule rule_acs, rule_iommu, rule_gpudirect, rule_relaxed_ordering;
+
+/* placement.c */
+settings_rule rule_nic_distance, rule_gpu_layout, rule_binding;
+
+/* ports.c */
+settings_rule rule_port_states, rule_port_rates, rule_roce, rule_spark_halves;
+
+/* access.c */
+settings_rule rule_nic_access, rule_locked_memory, rule_shared_memory;
+
+/* gpus.c */
+settings_rule rule_nvlinks, rule_fabric, rule_clocks;
+
+/* nccl_network.c */
+settings_rule rule_nccl_transport, rule_nccl_nics, rule_nccl_gid, rule_nccl_interface;
+
+/* nccl_tuning.c */
+settings_rule rule_nccl_peer_access, rule_nccl_gdr_level, rule_nccl_tuning, rule_nccl_version,
+    rule_nccl_topology_file;

@@ -1,0 +1,166 @@
+#include "diagnose/traits.h"
+
+#include <stdlib.h>
+
+#include "rdma/verbs/gid.h"
+
+#define GB10_ID "10de:2e12"
+
+bool is_virtual_machine(const struct inquiry *inquiry)
+{
+    const struct fact *hypervisor = ask_host(inquiry, FACT_HOST_HYPERVISOR);
+
+    return hypervisor && !fact_is(hypervisor, "none");
+}
+
+static bool is_gb10(const struct inquiry *inquiry, const struct subject *gpu)
+{
+    const struct subject function = topology_function(inquiry->facts, gpu);
+
+    return strstr(fact_text(ask(inquiry, gpu, FACT_GPU_NAME)), "GB10") ||
+           fact_is(ask(inquiry, gpu, FACT_GPU_CAPABILITY), "12.1") ||
+           fact_is(ask(inquiry, &function, FACT_PCI_ID), GB10_ID);
+}
+
+bool is_spark(const struct inquiry *inquiry)
+{
+    FOR_EACH_PAIR (pair, &inquiry->pairs)
+        if (is_gb10(inquiry, pair->gpu))
+            return true;
+    return strstr(fact_text(ask_host(inquiry, FACT_HOST_PRODUCT)), "Spark");
+}
+
+bool has_c2c(const struct inquiry *inquiry, const struct subject *gpu)
+{
+    static const char *const models[] = {"GH200", "GB200", "GB300"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(models); i++)
+        if (strstr(fact_text(ask(inquiry, gpu, FACT_GPU_NAME)), models[i]))
+            return true;
+    return fact_number(ask(inquiry, gpu, FACT_C2C_LINKS)) > 0 || is_gb10(inquiry, gpu);
+}
+
+bool is_in_reach(const struct inquiry *inquiry, const struct subject *gpu)
+{
+    return ask(inquiry, gpu, FACT_GPU_NAME) || !ask_host(inquiry, FACT_DRIVER_CUDA);
+}
+
+bool is_geforce(const struct inquiry *inquiry, const struct subject *gpu)
+{
+    return strstr(fact_text(ask(inquiry, gpu, FACT_GPU_NAME)), "GeForce");
+}
+
+bool is_hardware(const struct inquiry *inquiry, const struct subject *nic)
+{
+    return !fact_is_true(ask(inquiry, nic, FACT_NIC_SOFTWARE));
+}
+
+bool is_active(const struct inquiry *inquiry, const struct subject *nic)
+{
+    return fact_is(ask(inquiry, nic, FACT_PORT_STATE), "active");
+}
+
+bool is_ethernet(const struct inquiry *inquiry, const struct subject *nic)
+{
+    return fact_is(ask(inquiry, nic, FACT_PORT_LINK_LAYER), "Ethernet");
+}
+
+const struct subject *first_fabric_port(const struct inquiry *inquiry)
+{
+    FOR_EACH_OF (nic, inquiry, "nic/")
+        if (is_hardware(inquiry, nic) && is_active(inquiry, nic))
+            return nic;
+    return NULL;
+}
+
+bool gid_has_address(const struct inquiry *inquiry, const struct subject *gid)
+{
+    struct in6_addr address;
+
+    return gid_from_text(fact_text(ask(inquiry, gid, FACT_GID_VALUE)), &address) &&
+           !gid_is_link_local(&address);
+}
+
+const struct subject *routable_gid(const struct inquiry *inquiry, const struct subject *nic)
+{
+    const struct subject table = subject_of(inquiry->machine, "gid/%s/", subject_id(nic));
+
+    FOR_EACH_OF (gid, inquiry, table.name)
+        if (gid_has_address(inquiry, gid) && fact_is(ask(inquiry, gid, FACT_GID_TYPE), "RoCE v2"))
+            return gid;
+    return NULL;
+}
+
+struct subject interface_of(const struct inquiry *inquiry, const struct subject *nic)
+{
+    return subject_of(inquiry->machine, "net/%s",
+                      fact_text(ask(inquiry, nic, FACT_PORT_INTERFACE)));
+}
+
+static bool item_takes(const char *item, const char *name, unsigned port, bool exactly)
+{
+    size_t length = strcspn(item, ":,");
+    unsigned long wanted = item[length] == ':' ? strtoul(item + length + 1, NULL, 10) : 0;
+
+    return length > 0 && strncmp(item, name, length) == 0 && (!exactly || name[length] == '\0') &&
+           (wanted == 0 || port == 0 || wanted == port);
+}
+
+bool nccl_list_takes(const char *list, const char *name, unsigned port)
+{
+    const bool excludes = *list == '^';
+    const bool exactly = list[excludes] == '=';
+    const char *item = list + excludes + exactly;
+
+    if (!*item)
+        return true;
+    while (*item && !item_takes(item, name, port, exactly)) {
+        item = strchrnul(item, ',');
+        item += *item == ',';
+    }
+    return (*item != '\0') != excludes;
+}
+
+bool nccl_allows(const struct fact *facts, const struct subject *nic)
+{
+    const struct subject variable = subject_of(nic->machine, "env/NCCL_IB_HCA");
+    char device[SUBJECT_SIZE];
+    char *port = device;
+
+    TEXT_SET(device, "%s", subject_id(nic));
+    strsep(&port, ":");
+    return nccl_list_takes(fact_text(facts_get(facts, &variable, FACT_VARIABLE)), device,
+                           port ? (unsigned)strtoul(port, NULL, 10) : 1);
+}
+
+bool nccl_would_use(const struct fact *facts, const struct subject *nic)
+{
+    return nic_is_usable(facts, nic) && nccl_allows(facts, nic);
+}
+
+static bool lacks_peer_access(const struct inquiry *inquiry, const struct subject *gpu,
+                              const struct subject *other)
+{
+    const struct fact *peers = ask(inquiry, gpu, FACT_GPU_PEERS);
+
+    return !is_in_reach(inquiry, gpu) || (peers && !fact_lists(peers, subject_id(other)));
+}
+
+void for_each_pcie_peer(struct inquiry *inquiry, peer_visitor *visit)
+{
+    FOR_EACH_PAIR (pair, &inquiry->pairs) {
+        const struct subject *gpu = pair->gpu;
+        if (has_c2c(inquiry, gpu) || !is_in_reach(inquiry, gpu))
+            continue;
+        FOR_EACH_OF (nic, inquiry, "nic/")
+            if (is_hardware(inquiry, nic) && !is_geforce(inquiry, gpu) &&
+                ((inquiry->whole && nic == pair->nic) || are_path_peers(inquiry, gpu, nic)))
+                visit(inquiry, gpu, nic);
+        FOR_EACH_PAIR (other, &inquiry->pairs)
+            if (other > pair && (inquiry->whole || are_path_peers(inquiry, gpu, other->gpu)) &&
+                !lacks_peer_access(inquiry, gpu, other->gpu) &&
+                !lacks_peer_access(inquiry, other->gpu, gpu) &&
+                !topology_has_nvlink(inquiry->facts, gpu, other->gpu))
+                visit(inquiry, gpu, other->gpu);
+    }
+}

@@ -1,0 +1,53 @@
+/* What several rules ask about a machine and its devices. Each is false where it is not known. */
+#pragma once
+
+#include "diagnose/inquiry.h"
+
+bool is_virtual_machine(const struct inquiry *inquiry);
+
+/* Any machine built on the GB10, such as a DGX Spark. */
+bool is_spark(const struct inquiry *inquiry);
+
+/* Whether the GPU reaches host memory over C2C, so that its PCIe link carries no data. */
+bool has_c2c(const struct inquiry *inquiry, const struct subject *gpu);
+
+/* Not hidden from this container, by a driver that tells of other GPUs. True where unknown. */
+bool is_in_reach(const struct inquiry *inquiry, const struct subject *gpu);
+
+bool is_geforce(const struct inquiry *inquiry, const struct subject *gpu);
+
+/* Not Soft-RoCE or Soft-iWARP. */
+bool is_hardware(const struct inquiry *inquiry, const struct subject *nic);
+
+bool is_active(const struct inquiry *inquiry, const struct subject *nic);
+bool is_ethernet(const struct inquiry *inquiry, const struct subject *nic);
+
+/* The first hardware port that is active, or NULL. */
+const struct subject *first_fabric_port(const struct inquiry *inquiry);
+
+/* The first GID of the port that a router would carry: RoCE v2, and not link-local. Or NULL. */
+const struct subject *routable_gid(const struct inquiry *inquiry, const struct subject *nic);
+bool gid_has_address(const struct inquiry *inquiry, const struct subject *gid);
+
+/* The port's "net/" subject, which has no facts if it is unknown. */
+struct subject interface_of(const struct inquiry *inquiry, const struct subject *nic);
+
+/*
+ * Whether a list in the form of NCCL_IB_HCA or NCCL_SOCKET_IFNAME takes a name: by prefix, or
+ * exactly after "="; "^" turns it round. `port` is 0 for an interface.
+ */
+bool nccl_list_takes(const char *list, const char *name, unsigned port);
+
+/* Whether NCCL_IB_HCA, if it is set, lets NCCL use the port. */
+nic_filter nccl_allows;
+
+/* Usable, too. */
+nic_filter nccl_would_use;
+
+/*
+ * Calls back for each GPU and each device that it exchanges data with over PCIe: on the paths
+ * measured and, for the whole machine, its best NIC and the GPUs to which it has no NVLink.
+ */
+typedef void peer_visitor(struct inquiry *inquiry, const struct subject *gpu,
+                          const struct subject *peer);
+void for_each_pcie_peer(struct inquiry *inquiry, peer_visitor *visit);

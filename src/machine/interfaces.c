@@ -1,0 +1,136 @@
+/* Network interfaces, and the flow control of those that can carry RoCE. */
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <net/if_arp.h>
+
+#include "base/text.h"
+#include "machine/flow_control.h"
+#include "machine/probe.h"
+#include "rdma/verbs/gid.h"
+
+#define INTERFACES "/sys/class/net"
+#define PRIORITIES 8
+
+static uint64_t number_in(const char *name, const char *file)
+{
+    const struct reading reading = probe_read(INTERFACES "/%s/%s", name, file);
+    uint64_t number;
+
+    reading_number(&reading, &number);
+    return number;
+}
+
+static const char *kind_of(const char *name)
+{
+    if (number_in(name, "type") == ARPHRD_LOOPBACK)
+        return "loopback";
+    if (probe_exists(INTERFACES "/%s/bonding", name))
+        return "bond";
+    if (probe_exists(INTERFACES "/%s/bridge", name))
+        return "bridge";
+    return probe_exists(INTERFACES "/%s/device", name) ? "physical" : "virtual";
+}
+
+static json_t *addresses_of(const char *name, const struct ifaddrs *all)
+{
+    json_t *addresses = json_array();
+    struct in6_addr address;
+
+    for (; all; all = all->ifa_next)
+        if (strcmp(all->ifa_name, name) == 0 && gid_from_socket(all->ifa_addr, &address) &&
+            !IN6_IS_ADDR_LINKLOCAL(&address))
+            json_array_append_new(addresses, json_text(gid_to_text(&address).text));
+    return addresses;
+}
+
+static json_t *priorities_in(unsigned mask)
+{
+    json_t *priorities = json_array();
+
+    for (unsigned i = 0; i < PRIORITIES; i++)
+        if (mask >> i & 1)
+            json_array_append_new(priorities, json_count(i));
+    return priorities;
+}
+
+/* Only NVIDIA's own build of mlx5 shows ECN in sysfs. */
+static void read_ecn(struct probe *probe, const struct subject *interface)
+{
+    struct reading enabled;
+    unsigned mask = 0;
+
+    for (unsigned i = 0; i < PRIORITIES; i++) {
+        enabled = probe_read(INTERFACES "/%s/ecn/roce_rp/enable/%u", subject_id(interface), i);
+        mask |= (unsigned)(enabled.text[0] == '1') << i;
+    }
+    probe_require(probe, interface, FACT_NET_ECN, priorities_in(mask), &enabled);
+}
+
+static void read_flow_control(struct probe *probe, const struct subject *interface)
+{
+    const char *untold = "the kernel does not tell";
+    unsigned mask;
+    bool pause;
+
+    if (probe_is_live() && flow_control_pause(subject_id(interface), &pause))
+        probe_add(probe, interface, FACT_NET_PAUSE, json_boolean(pause), "ethtool");
+    else
+        probe_miss(probe, interface, FACT_NET_PAUSE, untold, "ethtool");
+    if (probe_is_live() && flow_control_priorities(subject_id(interface), &mask))
+        probe_add(probe, interface, FACT_NET_PFC, priorities_in(mask), "dcb");
+    else
+        probe_miss(probe, interface, FACT_NET_PFC, untold, "dcb");
+    read_ecn(probe, interface);
+}
+
+static void read_members(struct probe *probe, const struct subject *interface)
+{
+    struct reading names = probe_read(INTERFACES "/%s/bonding/slaves", subject_id(interface));
+    json_t *members = json_array();
+
+    for (char *rest = names.text, *name; (name = strsep(&rest, " "));)
+        if (*name)
+            json_array_append_new(members, json_text(name));
+    probe_require(probe, interface, FACT_NET_MEMBERS, members, &names);
+}
+
+static void read_interface(struct probe *probe, const char *name, const struct ifaddrs *all)
+{
+    const struct subject interface = machine_subject("net/%s", name);
+    const struct reading state = probe_read(INTERFACES "/%s/operstate", name);
+    const char *kind = kind_of(name);
+    bool up = number_in(name, "flags") & IFF_UP && !strstr(state.text, "down");
+    json_auto_t *addresses = all ? addresses_of(name, all) : NULL;
+
+    /* A host of containers has hundreds of these, and no run can use them. */
+    if (strcmp(kind, "virtual") == 0 && addresses && json_array_size(addresses) == 0)
+        return;
+    probe_add(probe, &interface, FACT_NET_KIND, json_text(kind), INTERFACES);
+    probe_require(probe, &interface, FACT_NET_UP, json_boolean(up), &state);
+    probe_add_number(probe, &interface, FACT_NET_MTU, probe_read(INTERFACES "/%s/mtu", name), 1);
+    probe_add(probe, &interface, FACT_NET_ADDRESSES, json_incref(addresses), "getifaddrs");
+    if (strcmp(kind, "bond") == 0)
+        read_members(probe, &interface);
+    if (!up || (strcmp(kind, "physical") != 0 && strcmp(kind, "bond") != 0))
+        return;
+    probe_add_number(probe, &interface, FACT_NET_RATE, probe_read(INTERFACES "/%s/speed", name),
+                     1000000 / 8);
+    if (number_in(name, "type") == ARPHRD_ETHER &&
+        probe_exists(INTERFACES "/%s/device/infiniband", name))
+        read_flow_control(probe, &interface);
+}
+
+void probe_interfaces(struct probe *probe)
+{
+    json_auto_t *names = probe_list(INTERFACES);
+    struct ifaddrs *all = NULL;
+    const char *name;
+
+    if (probe_is_live() && getifaddrs(&all) != 0)
+        all = NULL;
+    FOR_EACH_NAME (name, names)
+        if (probe_exists(INTERFACES "/%s/mtu", name)) /* bonding_masters is no interface */
+            read_interface(probe, name, all);
+    if (all)
+        freeifaddrs(all);
+}

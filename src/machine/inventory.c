@@ -1,0 +1,136 @@
+#include "machine/inventory.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "machine/probe.h"
+#include "record/topology.h"
+
+/* Without persistence mode, NVML takes about a second to wake each GPU. */
+#define PATIENCE_NS (30 * NS_PER_SECOND)
+#define TURN_NS (50 * NS_PER_MS)
+
+/*
+ * The parts that question a driver run beside one another, which is quicker, and lets us abandon
+ * one that a sick device has hung.
+ */
+static const struct part {
+    void (*read)(struct probe *probe);
+    enum fact_key lost; /* what stands for it when it does not answer */
+} parts[] = {
+    {probe_pci, FACT_PCI_WIDTH},
+    {probe_gpus, FACT_GPU_NAME},
+    {probe_nics, FACT_PORT_STATE},
+    {probe_interfaces, FACT_NET_UP},
+};
+
+struct errand {
+    const struct part *part;
+    struct fact *facts;
+    pthread_t thread;
+};
+
+static void *run_errand(void *argument)
+{
+    struct errand *errand = argument;
+
+    errand->part->read(&(struct probe){.facts = &errand->facts});
+    return NULL;
+}
+
+static struct errand *start_errand(const struct part *part)
+{
+    struct errand *errand = calloc(1, sizeof(*errand));
+
+    if (!errand)
+        return NULL;
+    errand->part = part;
+    if (pthread_create(&errand->thread, NULL, run_errand, errand) == 0)
+        return errand;
+    free(errand);
+    return NULL;
+}
+
+static bool await(pthread_t thread, uint64_t deadline)
+{
+    do {
+        struct timespec now;
+        clock_gettime(CLOCK_REALTIME, &now);
+
+        const struct timespec turn_end = timespec_from_ns(ns_from_timespec(now) + TURN_NS);
+        if (pthread_timedjoin_np(thread, NULL, &turn_end) == 0)
+            return true;
+    } while (clock_ns() < deadline && !interrupt_raised());
+    return false;
+}
+
+/* An abandoned errand keeps its memory, since its thread may yet return. */
+static void finish_errand(struct errand *errand, uint64_t deadline, struct probe *probe)
+{
+    const struct subject host = machine_subject("host");
+
+    if (!await(errand->thread, deadline)) {
+        pthread_detach(errand->thread);
+        probe_miss(probe, &host, errand->part->lost, "the driver did not answer in time",
+                   "inventory");
+        return;
+    }
+    for (const struct fact *fact = errand->facts; fact; fact = fact->next)
+        facts_add_copy(probe->facts, fact);
+    facts_free(errand->facts);
+    free(errand);
+}
+
+void inventory_take(struct fact **facts)
+{
+    const uint64_t deadline = clock_ns() + PATIENCE_NS;
+    struct probe probe = {.facts = facts};
+    struct errand *errands[ARRAY_SIZE(parts)];
+
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+        errands[i] = start_errand(&parts[i]);
+    describe_host(facts);
+    probe_host(&probe);
+    probe_software(&probe);
+    probe_variables(&probe);
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+        if (errands[i])
+            finish_errand(errands[i], deadline, &probe);
+        else
+            parts[i].read(&probe);
+    }
+}
+
+void inventory_add_counters(struct fact **facts)
+{
+    FOR_EACH_SUBJECT (nic, *facts, machine_name(), "nic/")
+        probe_nic_counters(&(struct probe){.facts = facts}, nic);
+}
+
+static void read_links_above(struct probe *probe, const struct subject *device)
+{
+    const struct pcie_path path = topology_path(*probe->facts, device, NULL);
+
+    for (unsigned i = 0; i < path.count; i++)
+        probe_pci_link(probe, &path.links[i].lower);
+}
+
+void inventory_watch(struct fact **facts, const struct place *place, enum moment when)
+{
+    struct probe probe = {.facts = facts, .when = when};
+
+    if (*place->gpu) {
+        const struct subject gpu = machine_subject("gpu/%s", place->gpu);
+        read_links_above(&probe, &gpu);
+        probe_gpu_state(&probe, place->gpu);
+    }
+    for (unsigned i = 0; i < place->nic_count; i++) {
+        const struct subject nic = machine_subject("nic/%s", place->nics[i]);
+        read_links_above(&probe, &nic);
+        if (when != WHEN_UNDER_LOAD)
+            probe_nic_counters(&probe, &nic);
+    }
+}

@@ -1,0 +1,148 @@
+/* Kernel modules and libraries. Libraries are found and not loaded: NCCL alone is 300 MB. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "machine/probe.h"
+#include "rdma/verbs/library.h"
+
+#define IMEX_CHANNELS "/dev/nvidia-caps-imex-channels"
+
+/* The loader's cache holds each library's whole path as a string. */
+struct loader_cache {
+    char *bytes;
+    size_t size;
+};
+
+static struct reading find_in_folders(const char *folders, const char *name)
+{
+    struct reading found = {.failure = 1};
+
+    while (folders && *folders && found.failure) {
+        size_t length = strcspn(folders, ":");
+        found = probe_resolve("%.*s/%s", (int)length, folders, name);
+        folders += length + (folders[length] == ':');
+    }
+    return found;
+}
+
+static struct reading find_in_cache(const struct loader_cache *cache, const char *name)
+{
+    char ending[256];
+
+    TEXT_SET(ending, "/%s", name);
+
+    const char *at =
+        cache->bytes ? memmem(cache->bytes, cache->size, ending, strlen(ending) + 1) : NULL;
+    if (!at)
+        return (struct reading){.failure = 1};
+    while (at > cache->bytes && at[-1])
+        at--;
+    return probe_resolve("%s", at);
+}
+
+/* In the loader's order. The text is the file that the name leads to. */
+static struct reading find_library(const struct loader_cache *cache, const char *name)
+{
+    struct reading found = find_in_folders(getenv("LD_LIBRARY_PATH"), name);
+
+    if (found.failure)
+        found = find_in_cache(cache, name);
+    if (found.failure)
+        found = find_in_folders("/usr/lib/x86_64-linux-gnu:/usr/lib/aarch64-linux-gnu:/usr/lib64:"
+                                "/usr/lib",
+                                name);
+    return found;
+}
+
+/* From the file's name, as in libnccl.so.2.28.9. */
+static void add_version(struct probe *probe, const struct subject *host, enum fact_key key,
+                        struct reading library)
+{
+    const char *suffix = strstr(basename(library.text), ".so.");
+    const char *version = suffix ? suffix + strlen(".so.") : "";
+
+    if (strchr(version, '.'))
+        probe_add(probe, host, key, json_text(version), library.path);
+    else if (!library.failure)
+        probe_miss(probe, host, key, "the library's name does not tell", library.path);
+}
+
+static bool has_net_plugin(const struct loader_cache *cache)
+{
+    const char *chosen = getenv("NCCL_NET_PLUGIN");
+    char name[256];
+
+    if (!chosen || !*chosen)
+        return !find_library(cache, "libnccl-net.so").failure;
+    if (*chosen == '/')
+        return probe_exists("%s", chosen);
+    TEXT_SET(name, "libnccl-net-%s.so", chosen);
+    return !find_library(cache, name).failure || !find_library(cache, chosen).failure;
+}
+
+static void read_libraries(struct probe *probe, const struct subject *host)
+{
+    struct loader_cache cache;
+    struct error ignored;
+    char path[PROBE_PATH_SIZE];
+
+    TEXT_SET(path, "%s/etc/ld.so.cache", probe_root());
+    cache.bytes = file_load(path, 16 * MIB, &cache.size, &ignored);
+
+    const struct reading nccl = find_library(&cache, "libnccl.so.2");
+    add_version(probe, host, FACT_NCCL_VERSION, nccl);
+    if (!nccl.failure)
+        probe_add(probe, host, FACT_NCCL_NET_PLUGIN, json_boolean(has_net_plugin(&cache)),
+                  "the library path");
+    add_version(probe, host, FACT_DOCA_VERSION, find_library(&cache, "libdoca_common.so"));
+
+    bool verbs =
+        probe_is_live() ? verbs_load(&ignored) : !find_library(&cache, "libibverbs.so.1").failure;
+    probe_add(probe, host, FACT_VERBS_LIBRARY, json_boolean(verbs), "libibverbs.so.1");
+    free(cache.bytes);
+}
+
+static void count_imex_channels(struct probe *probe, const struct subject *host)
+{
+    json_auto_t *channels = probe_list(IMEX_CHANNELS);
+    const char *name;
+    unsigned count = 0;
+
+    FOR_EACH_NAME (name, channels) {
+        int channel = probe_open(O_RDONLY, IMEX_CHANNELS "/%s", name);
+        if (channel >= 0 && close(channel) == 0)
+            count++;
+    }
+    probe_add(probe, host, FACT_IMEX_CHANNELS, json_count(count), IMEX_CHANNELS);
+}
+
+static void read_modules(struct probe *probe, const struct subject *host)
+{
+    const struct reading banner = probe_read("/proc/driver/nvidia/version");
+    bool peermem = probe_exists("/sys/module/nvidia_peermem") ||
+                   probe_exists("/sys/module/nv_peer_mem") ||
+                   probe_exists("/sys/kernel/mm/memory_peers/nv_mem");
+
+    probe_add_text(probe, host, FACT_DRIVER_VERSION, probe_read("/sys/module/nvidia/version"));
+    probe_add_text(probe, host, FACT_OFED_VERSION, probe_read("/sys/module/mlx5_core/version"));
+    if (banner.failure)
+        return;
+    probe_add(probe, host, FACT_DRIVER_OPEN, json_boolean(strstr(banner.text, "Open Kernel")),
+              banner.path);
+    if (probe_exists("/sys/module/nvidia"))
+        probe_add(probe, host, FACT_PEERMEM_LOADED, json_boolean(peermem), "/sys/module");
+    else
+        probe_miss(probe, host, FACT_PEERMEM_LOADED, "the kernel does not tell", "/sys/module");
+    count_imex_channels(probe, host);
+}
+
+void probe_software(struct probe *probe)
+{
+    const struct subject host = machine_subject("host");
+
+    read_modules(probe, &host);
+    read_libraries(probe, &host);
+}

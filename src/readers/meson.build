@@ -1,0 +1,5 @@
+sources += files(
+  'hwloc_xml.c',
+  'nccl_xml.c',
+  'xml.c',
+)

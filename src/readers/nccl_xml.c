@@ -1,0 +1,195 @@
+/* NCCL's topology XML: a dump of its own, or a vendor's skeleton of PCI devices alone. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "readers/xml_format.h"
+#include "record/pcie.h"
+
+#define MOST_NVLINKS 64
+
+/* What an element inherits from those around it. */
+struct setting {
+    struct subject function; /* the name is empty outside any */
+    const char *kind;
+    bool has_node;
+    uint64_t node;
+};
+
+struct reader {
+    struct setting settings[XML_MAX_DEPTH];
+    bool named_nic; /* the innermost function has had a <net> */
+    unsigned nvlinks;
+};
+
+static void read_cpu(struct setting *setting, const struct xml_element *element)
+{
+    setting->has_node = xml_number(element, "numaid", 10, &setting->node);
+    if (*xml_attribute(element, "arch")) {
+        const struct subject host = subject_of(element->machine, "host");
+        xml_add(element, &host, FACT_CPU_ARCHITECTURE, json_text(xml_attribute(element, "arch")));
+    }
+}
+
+/* NCCL keeps only GPUs, NICs and switches, so any network controller here is one that it uses. */
+static const char *kind_of(const struct xml_element *element)
+{
+    uint64_t class, vendor;
+
+    xml_number(element, "class", 16, &class);
+    xml_number(element, "vendor", 16, &vendor);
+    if (class >> 16 == 0x02)
+        return "nic";
+    return class >> 8 == 0x0604 ? "switch" : pci_kind_of((unsigned)(class >> 8), (unsigned)vendor);
+}
+
+/* These are the most that the link can do, and not what it does. */
+static void read_link(const struct subject *function, const struct xml_element *element)
+{
+    unsigned generation = pcie_generation_of(xml_attribute(element, "link_speed"));
+    uint64_t width;
+
+    if (generation > 0)
+        xml_add(element, function, FACT_PCI_MAX_GENERATION, json_count(generation));
+    if (xml_number(element, "link_width", 10, &width) && width > 0 && width <= 32)
+        xml_add(element, function, FACT_PCI_MAX_WIDTH, json_count(width));
+}
+
+static struct subject gpu_of(const struct setting *setting)
+{
+    return subject_of(setting->function.machine, "gpu/%s", subject_id(&setting->function));
+}
+
+static bool read_function(struct setting *setting, const struct xml_element *element,
+                          struct error *error)
+{
+    const struct subject parent = setting->function;
+    const struct subject *function = &setting->function;
+    uint64_t vendor, device;
+
+    if (!xml_function(element, "busid", &setting->function, error))
+        return false;
+    setting->kind = kind_of(element);
+    xml_add(element, function, FACT_PCI_KIND, json_text(setting->kind));
+    if (*parent.name)
+        xml_add(element, function, FACT_PCI_PARENT, json_text(subject_id(&parent)));
+    if (setting->has_node)
+        xml_add(element, function, FACT_PCI_NUMA, json_count(setting->node));
+    if (xml_number(element, "vendor", 16, &vendor) && xml_number(element, "device", 16, &device))
+        xml_add(element, function, FACT_PCI_ID,
+                json_sprintf("%04" PRIx64 ":%04" PRIx64, vendor, device));
+    read_link(function, element);
+    if (strcmp(setting->kind, "gpu") == 0) {
+        const struct subject gpu = gpu_of(setting);
+        facts_add_unreadable(element->facts, &gpu, FACT_GPU_NAME, "not in the file",
+                             &element->origin);
+    }
+    return true;
+}
+
+static void read_gpu(const struct setting *setting, const struct xml_element *element)
+{
+    const struct subject gpu = gpu_of(setting);
+    uint64_t number;
+
+    if (xml_number(element, "dev", 10, &number))
+        xml_add(element, &gpu, FACT_GPU_SMI_INDEX, json_count(number));
+    if (xml_number(element, "sm", 10, &number))
+        xml_add(element, &gpu, FACT_GPU_CAPABILITY,
+                json_sprintf("%" PRIu64 ".%" PRIu64, number / 10, number % 10));
+}
+
+static json_t *far_end(const struct xml_element *element)
+{
+    struct subject function;
+    uint64_t class;
+
+    xml_number(element, "tclass", 16, &class);
+    if (class >> 16 != 0x03)
+        return json_text(class == 0x068001 ? "cpu" : "switch");
+    return pci_subject_of("", xml_attribute(element, "target"), &function)
+               ? json_sprintf("gpu/%s", subject_id(&function))
+               : NULL;
+}
+
+/* The file counts the links to each target, and does not number them. */
+static void read_nvlinks(struct reader *reader, const struct setting *setting,
+                         const struct xml_element *element)
+{
+    uint64_t count;
+
+    xml_number(element, "count", 10, &count);
+    for (; count > 0 && reader->nvlinks < MOST_NVLINKS; count--) {
+        const struct subject link = subject_of(element->machine, "nvlink/%s/%u",
+                                               subject_id(&setting->function), reader->nvlinks++);
+        xml_add(element, &link, FACT_NVLINK_ACTIVE, json_true());
+        xml_add(element, &link, FACT_NVLINK_PEER, far_end(element));
+    }
+}
+
+static void read_c2c(const struct setting *setting, const struct xml_element *element)
+{
+    const struct subject gpu = gpu_of(setting);
+    uint64_t number;
+
+    if (xml_number(element, "count", 10, &number))
+        xml_add(element, &gpu, FACT_C2C_LINKS, json_count(number));
+    if (xml_number(element, "bw", 10, &number))
+        xml_add(element, &gpu, FACT_C2C_RATE, json_count(number * 1000000));
+}
+
+static void add_nic(const struct setting *setting, const struct xml_element *element,
+                    const char *name)
+{
+    const struct subject nic = subject_of(element->machine, "nic/%s", name);
+    uint64_t megabits;
+
+    if (*setting->function.name)
+        xml_add(element, &nic, FACT_NIC_PCI, json_text(subject_id(&setting->function)));
+    if (xml_number(element, "speed", 10, &megabits) && megabits > 0)
+        xml_add(element, &nic, FACT_PORT_RATE, json_count(megabits * 1000000 / 8));
+}
+
+static bool open_element(void *state, const struct xml_element *element, struct error *error)
+{
+    struct reader *reader = state;
+    struct setting *setting = &reader->settings[element->depth];
+
+    if (element->depth > 0)
+        *setting = setting[-1];
+    if (xml_is(element, "pci")) {
+        reader->named_nic = false;
+        reader->nvlinks = 0;
+        return read_function(setting, element, error);
+    }
+    if (xml_is(element, "cpu"))
+        read_cpu(setting, element);
+    if (xml_is(element, "net") && *xml_attribute(element, "name")) {
+        add_nic(setting, element, xml_attribute(element, "name"));
+        reader->named_nic = true;
+    }
+    if (*setting->function.name && xml_is(element, "gpu"))
+        read_gpu(setting, element);
+    if (*setting->function.name && xml_is(element, "nvlink"))
+        read_nvlinks(reader, setting, element);
+    if (*setting->function.name && xml_is(element, "c2c"))
+        read_c2c(setting, element);
+    return true;
+}
+
+/* A skeleton's NICs have no names, so they go by their addresses. */
+static void close_element(void *state, const struct xml_element *element, const char *text)
+{
+    const struct reader *reader = state;
+    const struct setting *setting = &reader->settings[element->depth];
+
+    (void)text;
+    if (xml_is(element, "pci") && strcmp(setting->kind, "nic") == 0 && !reader->named_nic)
+        add_nic(setting, element, subject_id(&setting->function));
+}
+
+const struct xml_format nccl_format = {
+    .root = "system",
+    .state_size = sizeof(struct reader),
+    .open = open_element,
+    .close = close_element,
+};

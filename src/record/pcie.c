@@ -1,0 +1,84 @@
+#include "record/pcie.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define PACKET_OVERHEAD 24 /* header, framing, sequence number and CRC */
+
+enum {
+    VENDOR_UNKNOWN = 0,
+    VENDOR_NVIDIA = 0x10de,
+    VENDOR_MELLANOX = 0x15b3,
+    VENDOR_CRAY = 0x17db,
+};
+
+static const struct {
+    double transfers, efficiency; /* GT/s, and what the encoding leaves */
+} generations[] = {
+    {0, 0},
+    {2.5, 0.8},
+    {5, 0.8},
+    {8, 128.0 / 130},
+    {16, 128.0 / 130},
+    {32, 128.0 / 130},
+    {64, 236.0 / 256},
+};
+
+unsigned pcie_generation_of(const char *speed)
+{
+    /* Not strtod, which would follow the locale. 2.5 is the only speed that begins with 2. */
+    long whole = strtol(speed, NULL, 10);
+
+    for (unsigned i = 1; i < ARRAY_SIZE(generations); i++)
+        if (whole == (long)generations[i].transfers)
+            return i;
+    return 0;
+}
+
+double pcie_raw_rate(uint64_t generation, uint64_t width)
+{
+    if (generation >= ARRAY_SIZE(generations))
+        return 0;
+    return generations[generation].transfers * generations[generation].efficiency * 1e9 / 8 *
+           (double)width;
+}
+
+double pcie_payload_rate(uint64_t generation, uint64_t width, uint64_t payload)
+{
+    return pcie_raw_rate(generation, width) * (double)payload / (double)(payload + PACKET_OVERHEAD);
+}
+
+const char *pci_kind_of(unsigned class, unsigned vendor)
+{
+    bool may_be_nvidia = vendor == VENDOR_NVIDIA || vendor == VENDOR_UNKNOWN;
+
+    if (class == 0x0604)
+        return "bridge";
+    if (class >> 8 == 0x03 && may_be_nvidia)
+        return "gpu";
+    if (class == 0x0680 && may_be_nvidia)
+        return "nvswitch";
+    if (class == 0x0207 || class == 0x0c06 ||
+        (class >> 8 == 0x02 && (vendor == VENDOR_MELLANOX || vendor == VENDOR_CRAY)))
+        return "nic";
+    return "other";
+}
+
+bool pci_subject_of(const char *machine, const char *address, struct subject *subject)
+{
+    static const char separators[] = "::.";
+    static const unsigned long most[] = {0xffffffff, 0xff, 0xff, 0xf};
+    unsigned long parts[4] = {0};
+    bool has_domain = strchr(address, ':') != strrchr(address, ':');
+
+    for (size_t i = has_domain ? 0 : 1; i < ARRAY_SIZE(parts); i++) {
+        size_t digits = strspn(address, "0123456789abcdefABCDEF");
+        parts[i] = strtoul(address, NULL, 16);
+        if (digits == 0 || address[digits] != separators[i] || parts[i] > most[i])
+            return false;
+        address += digits + 1;
+    }
+    *subject =
+        subject_of(machine, "pci/%04lx:%02lx:%02lx.%lx", parts[0], parts[1], parts[2], parts[3]);
+    return true;
+}

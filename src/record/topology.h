@@ -1,0 +1,94 @@
+/*
+ * The PCIe tree that facts describe: paths, distances, and each GPU's best NIC. It lies here, below
+ * the tests as well as the rules, because both ask it.
+ */
+#pragma once
+
+#include "base/units.h"
+#include "record/measurement.h"
+
+/* The "pci/" subject of a GPU, a NIC or itself. Its name is empty if that is unknown. */
+struct subject topology_function(const struct fact *facts, const struct subject *device);
+
+/* The NUMA node of a device, or NULL. */
+const struct fact *topology_numa(const struct fact *facts, const struct subject *device);
+
+/* The pci.root above a device, or NULL. */
+const struct fact *topology_host_bridge(const struct fact *facts, const struct subject *device);
+
+/* "GPU 0", "mlx5_0", or a PCI address. */
+struct phrase topology_label(const struct fact *facts, const struct subject *device);
+
+struct pcie_link {
+    struct subject lower; /* a device, or a switch's upstream port: it holds the link's state */
+    struct subject upper; /* the port that it hangs on; its name is empty if none is known */
+};
+
+#define PCIE_MAX_DEPTH 6
+
+struct pcie_path {
+    struct pcie_link links[2 * PCIE_MAX_DEPTH];
+    unsigned count;
+    bool through_cpu; /* and so not turned round by a switch */
+};
+
+/* The links from one device to another of the same machine or, for NULL, to host memory. */
+struct pcie_path topology_path(const struct fact *facts, const struct subject *from,
+                               const struct subject *to);
+
+/*
+ * A link's pci.generation or pci.width: the highest seen under load if it was read then, since an
+ * idle link may slow down, and otherwise the highest seen at all. Also for the pci.max_ keys.
+ */
+const struct fact *topology_link_fact(const struct fact *facts, const struct subject *function,
+                                      enum fact_key key);
+
+/* Nearest first, with the names that nvidia-smi and NCCL use. */
+enum pcie_distance {
+    DISTANCE_PIX,  /* one switch */
+    DISTANCE_PXB,  /* several switches */
+    DISTANCE_PHB,  /* one host bridge */
+    DISTANCE_NODE, /* one NUMA node */
+    DISTANCE_SYS,  /* different NUMA nodes */
+    DISTANCE_UNKNOWN,
+};
+
+/* By distance, each ending in NULL. */
+extern const char *const pcie_distance_names[];
+extern const char *const pcie_distance_meanings[];
+
+enum pcie_distance topology_distance(const struct fact *facts, const struct subject *one,
+                                     const struct subject *other);
+
+/* How many of a GPU's NVLinks are up: to a value of nvlink.peer or, for NULL, in all. */
+unsigned topology_nvlinks(const struct fact *facts, const struct subject *gpu, const char *peer);
+
+/* Whether two GPUs are joined by NVLink, directly or through switches. */
+bool topology_has_nvlink(const struct fact *facts, const struct subject *one,
+                         const struct subject *other);
+
+/* Devices of one machine beyond these are not paired. */
+#define TOPOLOGY_MAX_GPUS 64
+#define TOPOLOGY_MAX_NICS 128
+
+struct gpu_nics {
+    unsigned count;
+    struct gpu_nic {
+        const struct subject *gpu, *nic; /* the NIC is NULL if there is none to be had */
+        enum pcie_distance distance;
+    } pairs[TOPOLOGY_MAX_GPUS];
+};
+
+typedef bool nic_filter(const struct fact *facts, const struct subject *nic);
+
+/* Not known to be down, or closed to this process. */
+nic_filter nic_is_usable;
+
+/*
+ * Gives each GPU its best among the NICs that pass: the nearest, then the fastest, then the one
+ * that fewest GPUs have. Software devices come last.
+ */
+struct gpu_nics topology_pair(const struct fact *facts, const char *machine, nic_filter *passes);
+
+/* Among the usable NICs; or NULL. */
+const struct subject *topology_best_nic(const struct fact *facts, const struct subject *gpu);

@@ -1,0 +1,486 @@
+"""doctor on made-up machines: healthy ones, one fault at a time, and near misses."""
+
+import json
+import re
+
+import pytest
+
+from harness import CLEAN, FAULT, ROOT
+from machines import (ACS_REDIRECT, ACS_VALIDATION, CLOSED_DRIVER, LIBRARIES, eight_gpus,
+                      flat_guest, limits_file, mounts_file, on_roce, spark, status_file,
+                      workstation)
+
+SPARK_AS_MADE = {"c2c-gen1-x1": "harmless", "spark-no-gdr": "harmless",
+                 "unused-port-down": "harmless", "nic-pcie-limited": "harmless"}
+WORKSTATION_AS_MADE = {"idle-link-downclock": "harmless", "p2p-unsupported": "harmless",
+                       "shared-pcie-uplink": "harmless", "unrelated-device-downgraded": "harmless"}
+GUEST_AS_MADE = {"nvlink-inactive-by-design": "harmless"}
+FALLBACK = {"socket-fallback": "suspect"}
+CASES = []
+
+
+def case(expected, base=eight_gpus, **env):
+    """Declares a change to a machine, and every finding that doctor must then have."""
+    def declare(change):
+        CASES.append(pytest.param(base, change, env, expected, id=change.__name__))
+        return change
+    return declare
+
+
+def with_variables(expected, base=eight_gpus, **env):
+    name = " ".join(f"{name}={value}" for name, value in env.items())
+    CASES.append(pytest.param(base, lambda machine: None, env, expected,
+                              id=f"{base.__name__} {name}".strip()))
+
+
+def roce_node():
+    return on_roce(eight_gpus())
+
+
+def severities(result):
+    return {name: finding["severity"] for name, finding in result.findings.items()}
+
+
+with_variables({})
+with_variables({}, roce_node)
+with_variables(SPARK_AS_MADE, spark)
+with_variables(GUEST_AS_MADE, flat_guest)
+with_variables(WORKSTATION_AS_MADE, workstation)
+
+with_variables({"ib-disabled-by-env": "fault", **FALLBACK}, NCCL_IB_DISABLE=1)
+with_variables({"ib-disabled-by-env": "fault", **FALLBACK}, NCCL_NET="socket")
+with_variables(GUEST_AS_MADE, flat_guest, NCCL_IB_DISABLE=1, NCCL_P2P_DISABLE=1)
+with_variables({}, NCCL_IB_DISABLE=0, NCCL_P2P_DISABLE=0, NCCL_NET="IB", NCCL_IB_HCA="mlx5",
+               NCCL_NET_GDR_LEVEL="PIX", NCCL_NVLS_ENABLE=1, NCCL_IB_GID_INDEX=3)
+with_variables({"rdma-device-not-visible": "fault", **FALLBACK}, NCCL_IB_HCA="=mlx5")
+with_variables({"wrong-nic-selected": "suspect"}, NCCL_IB_HCA="mlx5_0:1,mlx5_1")
+with_variables({"wrong-nic-selected": "suspect"}, NCCL_IB_HCA="^=mlx5_3")
+with_variables({"p2p-disabled-by-env": "fault"}, NCCL_P2P_DISABLE=1)
+with_variables({"p2p-disabled-by-env": "fault"}, NCCL_P2P_LEVEL="LOC")
+with_variables({}, NCCL_P2P_DISABLE=1, NCCL_SHM_DISABLE=1)
+with_variables({"roce-gid-wrong": "fault"}, roce_node, NCCL_IB_GID_INDEX=1)
+with_variables({"roce-gid-wrong": "suspect"}, roce_node, NCCL_IB_GID_INDEX=2)
+with_variables({}, roce_node, NCCL_IB_GID_INDEX=3)
+with_variables({"roce-gid-wrong": "fault"}, roce_node, NCCL_IB_GID_INDEX=4)
+with_variables({"socket-ifname-wrong": "fault"}, NCCL_SOCKET_IFNAME="ens5")
+with_variables({"socket-ifname-wrong": "suspect"}, NCCL_SOCKET_IFNAME="lo")
+with_variables({"bootstrap-on-slow-nic": "harmless"}, NCCL_SOCKET_IFNAME="^lo,docker")
+with_variables({"gdr-level-too-strict": "suspect"}, NCCL_NET_GDR_LEVEL="LOC")
+with_variables({"forced-tuning": "suspect"}, NCCL_PROTO="LL")
+with_variables({"relaxed-ordering-off": "suspect"}, NCCL_IB_PCI_RELAXED_ORDERING=0)
+with_variables({**SPARK_AS_MADE, "spark-one-half": "fault"}, spark, NCCL_IB_HCA="rocep1s0f1")
+with_variables(SPARK_AS_MADE, spark, NCCL_IB_HCA="rocep1s0f1,roceP2p1s0f1")
+
+
+@case({"pcie-width-degraded": "fault"})
+def narrow_nic(machine):
+    machine.nics[2].function.link = (5, 8)
+
+
+@case({"pcie-width-degraded": "fault"})
+def narrow_switch(machine):
+    machine.gpus[5].function.parent.parent.link = (5, 4)
+
+
+@case({"pcie-width-degraded": "suspect"})
+def narrow_link_that_still_fills_its_port(machine):
+    narrow_nic(machine)
+    for nic in machine.nics:
+        nic.gigabits = 200
+
+
+@case({"pcie-width-degraded": "suspect"})
+def gpu_in_a_narrow_slot(machine):
+    gpu = machine.gpus[0].function
+    gpu.link = gpu.parent.link = gpu.parent.best = (5, 8)
+
+
+@case({**GUEST_AS_MADE, "pcie-width-degraded": "suspect"}, flat_guest)
+def narrow_in_a_guest(machine):
+    machine.gpus[0].function.link = (5, 8)
+
+
+@case(GUEST_AS_MADE, flat_guest)
+def emulated_port(machine):
+    machine.gpus[0].function.parent = machine.bridge("0000:00:02.0", link=(1, 1), best=(1, 1))
+
+
+@case({**SPARK_AS_MADE, "pcie-width-degraded": "fault"}, spark)
+def spark_half_on_two_lanes(machine):
+    for nic in machine.nics[2:]:
+        nic.function.link = (5, 2)
+
+
+@case({**SPARK_AS_MADE, "spark-one-half": "fault"}, spark)
+def spark_half_without_an_address(machine):
+    machine.nics[3].ip = ""
+
+
+@case({"pcie-speed-degraded": "fault"})
+def slow_nic_link(machine):
+    machine.nics[2].function.link = (3, 16)
+
+
+@case({"pcie-speed-degraded": "suspect"})
+def slow_link_of_a_wakeful_gpu(machine):
+    machine.gpus[2].function.link = (3, 16)
+
+
+@case({"nic-pcie-limited": "suspect"})
+def nic_in_a_slow_slot(machine):
+    nic = machine.nics[0].function
+    nic.link = nic.parent.link = nic.parent.best = (4, 16)
+
+
+@case({"acs-redirect": "fault"})
+def acs_on_a_switch(machine):
+    machine.nics[4].function.parent.acs = ACS_REDIRECT
+
+
+@case({})
+def acs_on_a_root_port(machine):
+    machine.nics[4].function.parent.parent.parent.acs = ACS_REDIRECT
+
+
+@case({"acs-srcvalid-only": "harmless"})
+def acs_that_only_validates(machine):
+    machine.nics[4].function.parent.acs = ACS_VALIDATION
+
+
+@case({"iommu-translation": "suspect"})
+def translating_iommu(machine):
+    machine.gpus[0].function.iommu = "DMA-FQ"
+
+
+@case({})
+def passthrough_iommu(machine):
+    machine.gpus[0].function.iommu = "identity"
+
+
+@case({"relaxed-ordering-off": "suspect"})
+def strict_ordering(machine):
+    machine.nics[0].function.relaxed_ordering = False
+
+
+@case({})
+def dmabuf_in_place_of_peermem(machine):
+    del machine.files["sys/module/nvidia_peermem/version"]
+
+
+@case({"gdr-unavailable": "fault"})
+def closed_driver_without_peermem(machine):
+    dmabuf_in_place_of_peermem(machine)
+    machine.files["proc/driver/nvidia/version"] = CLOSED_DRIVER
+
+
+@case({"gdr-unavailable": "fault"})
+def old_kernel_without_peermem(machine):
+    dmabuf_in_place_of_peermem(machine)
+    machine.files["proc/sys/kernel/osrelease"] = "5.4.0-200-generic"
+
+
+@case({"bar1-small": "suspect"})
+def small_bar1(machine):
+    machine.gpus[0].nvml["bar1"] = 256 << 20
+
+
+@case({"rdma-device-not-visible": "fault", **FALLBACK})
+def container_without_nics(machine):
+    machine.files[".dockerenv"] = ""
+    for nic in machine.nics:
+        nic.opens = False
+
+
+@case({"nic-not-passed-in": "harmless"})
+def container_with_one_gpu_and_its_nic(machine):
+    container_without_nics(machine)
+    machine.nics[6].opens = True
+    for number, gpu in enumerate(machine.gpus):
+        gpu.listed = number == 6
+
+
+@case({"rdma-device-not-visible": "suspect"})
+def no_rdma_driver(machine):
+    machine.nics.clear()
+
+
+@case({"libibverbs-missing": "fault", **FALLBACK})
+def no_libibverbs(machine):
+    del machine.files[f"{LIBRARIES}/libibverbs.so.1"]
+
+
+@case({"memlock-limit": "fault"})
+def little_locked_memory(machine):
+    machine.files["proc/self/limits"] = limits_file(65536)
+
+
+@case({})
+def capability_that_lifts_the_limit(machine):
+    little_locked_memory(machine)
+    machine.files["proc/self/status"] = status_file("0-111", "0-1", 1 << 14)
+
+
+@case({"shm-too-small": "suspect"})
+def docker_s_shm(machine):
+    machine.files["proc/self/mounts"] = mounts_file(65536)
+
+
+@case(GUEST_AS_MADE, flat_guest)
+def plain_container_in_a_guest(machine):
+    machine.files[".dockerenv"] = ""
+    del machine.files[f"{LIBRARIES}/libibverbs.so.1"]
+    docker_s_shm(machine)
+    little_locked_memory(machine)
+
+
+@case({"port-not-active": "fault", "gpu-nic-far": "suspect"})
+def one_rail_down(machine):
+    machine.nics[3].state = "down"
+
+
+@case({"port-not-active": "fault"})
+def no_subnet_manager(machine):
+    for nic in machine.nics:
+        nic.state = "init"
+
+
+@case({"unused-port-down": "harmless"})
+def spare_port_and_storage_network(machine):
+    root = machine.bridge("0000:c0:01.0", numa=1)
+    machine.add_nic("mlx5_8", "0000:c1:00.0", root, 1, state="down", gigabits=40)
+    machine.add_nic("mlx5_bond_0", "0000:c1:00.1", root, 1, layer="Ethernet", gigabits=100,
+                    mtu=1500)
+
+
+@case({"link-rate-low": "fault"})
+def slow_cable(machine):
+    machine.nics[7].gigabits = 200
+
+
+@case({"small-mtu": "suspect"}, roce_node)
+def ethernet_s_mtu(machine):
+    for nic in machine.nics:
+        nic.mtu = 1500
+
+
+@case({"wrong-nic-selected": "suspect"})
+def mixed_link_layers(machine):
+    machine.nics[1].layer = "Ethernet"
+
+
+@case({"too-few-qps": "suspect"}, roce_node)
+def bonded_rail(machine):
+    machine.nics[0].name = "mlx5_bond_0"
+
+
+@case({}, roce_node, NCCL_IB_QPS_PER_CONNECTION=4)
+def bonded_rail_with_queues(machine):
+    bonded_rail(machine)
+
+
+@case({"nvlink-degraded": "fault"})
+def nvlinks_down(machine):
+    machine.gpus[4].nvml["nvlinks"] = ["switch"] * 12 + [None] * 6
+
+
+@case({"nvlink-degraded": "suspect"})
+def one_nvlink_down(machine):
+    machine.gpus[4].nvml["nvlinks"] = ["switch"] * 17 + [None]
+
+
+@case({"nvlink-inactive-by-design": "harmless", "cross-socket-p2p": "harmless"})
+def bridged_cards(machine):
+    for number, gpu in enumerate(machine.gpus):
+        peer = machine.gpus[number ^ 1].function.address
+        gpu.nvml.update(name="NVIDIA H100 PCIe", nvlinks=[peer] * 12 + [None] * 6)
+
+
+@case({"fabric-manager-state": "fault"})
+def no_fabric_manager(machine):
+    for gpu in machine.gpus:
+        gpu.nvml["fabric"] = 2
+
+
+@case({"imex-not-ready": "suspect"})
+def rack_without_imex(machine):
+    machine.gpus[0].nvml["cluster"] = True
+
+
+@case({})
+def rack_with_imex(machine):
+    rack_without_imex(machine)
+    machine.files["dev/nvidia-caps-imex-channels/channel0"] = ""
+
+
+@case({"gpu-clocks-limited": "suspect"})
+def hot_gpu(machine):
+    machine.gpus[1].nvml.update(throttling=0x48, clock=345)
+
+
+@case({})
+def clocks_locked_at_the_top(machine):
+    machine.gpus[1].nvml.update(throttling=0x02)
+
+
+@case({"cpu-binding": "suspect"})
+def bound_to_one_core(machine):
+    machine.files["proc/self/status"] = status_file("3", "0-1")
+
+
+@case({})
+def bound_to_one_socket(machine):
+    machine.files["proc/self/status"] = status_file("0-55", "0")
+
+
+@case({"cpu-binding": "suspect", "numa-remote-memory": "suspect"})
+def bound_to_the_other_socket(machine):
+    bound_to_one_socket(machine)
+    for gpu in machine.gpus[:4]:
+        gpu.listed = False
+
+
+@case({**WORKSTATION_AS_MADE, "nccl-version-issue": "suspect"}, workstation)
+def nccl_older_than_the_gpu(machine):
+    machine.install_nccl("2.25.1")
+
+
+@case({**GUEST_AS_MADE, "net-plugin-missing": "suspect"}, flat_guest)
+def slingshot_without_a_plugin(machine):
+    machine.add("0000:00:1b.0", None, 0x020000, "17db:0501")
+
+
+@case(GUEST_AS_MADE, flat_guest)
+def slingshot_with_a_plugin(machine):
+    slingshot_without_a_plugin(machine)
+    machine.files[f"{LIBRARIES}/libnccl-net.so"] = ""
+
+
+@case({**GUEST_AS_MADE, "vm-topology-flat": "suspect"}, lambda: flat_guest(2, 2))
+def guest_with_nics(machine):
+    pass
+
+
+def declare_gpus(machine, gpus, nvlinks):
+    link = f'<gpu><nvlink target="0000:05:00.0" count="{nvlinks}" tclass="0x068000"/></gpu>'
+    devices = [f'<pci busid="{gpu.function.address}" class="0x030200">{link}</pci>' for gpu in gpus]
+    machine.files["opt/topo.xml"] = f'<system><cpu numaid="0">{"".join(devices)}</cpu></system>'
+    machine.env["NCCL_TOPO_FILE"] = "/opt/topo.xml"
+
+
+@case(GUEST_AS_MADE, lambda: flat_guest(2, 2))
+def guest_with_its_topology_file(machine):
+    declare_gpus(machine, machine.gpus, 0)
+
+
+@case({"topo-file-wrong": "fault"})
+def file_with_one_nvlink(machine):
+    declare_gpus(machine, machine.gpus, 1)
+
+
+@case({"topo-file-wrong": "suspect"})
+def file_of_a_smaller_machine(machine):
+    declare_gpus(machine, machine.gpus[:4], 18)
+
+
+@pytest.mark.parametrize("base, change, env, expected", CASES)
+def test_findings(on, base, change, env, expected):
+    machine = base()
+    change(machine)
+    result = on(machine).with_env(**env).json(
+        "doctor", status=FAULT if "fault" in expected.values() else CLEAN)
+    assert severities(result) == expected
+    assert len(result.record["findings"]) == len(expected), "one cause is told once"
+    for finding in result.findings.values():
+        assert finding["evidence"] and all(seen["text"] for seen in finding["evidence"])
+        assert ("fix" in finding) == (finding["severity"] != "harmless")
+        assert ("next" in finding) == (finding["severity"] == "suspect")
+        if re.search(r"a reboot[;)]|and reboot|or reboot|firmware|power off|isolation",
+                     re.sub(r"(survives?|until) a reboot", "", finding.get("fix", ""))):
+            assert "maintenance window" in finding["fix"]
+
+
+@pytest.mark.parametrize("base, change, name, cost", [
+    (eight_gpus, narrow_nic, "pcie-width-degraded", 1 - 28.8 / 50),
+    (eight_gpus, narrow_switch, "pcie-width-degraded", 0.75),
+    (spark, spark_half_on_two_lanes, "pcie-width-degraded", 0.5),
+    (spark, spark_half_without_an_address, "spark-one-half", 1 - 115.2 / 196.1),
+    (eight_gpus, nic_in_a_slow_slot, "nic-pcie-limited", 1 - 28.8 / 50),
+    (roce_node, ethernet_s_mtu, "small-mtu", 1 - 370.3 / 392.1),
+    (eight_gpus, nvlinks_down, "nvlink-degraded", 1 / 3),
+])
+def test_costs(on, base, change, name, cost):
+    machine = base()
+    change(machine)
+    assert on(machine).run("doctor", "--json").findings[name]["cost"] == pytest.approx(cost, 0.005)
+
+
+def test_a_finding_reads_whole(on):
+    machine = roce_node()
+    ethernet_s_mtu(machine)
+    machine.files["etc/nccl.conf"] = "# from a forum\nNCCL_IB_DISABLE=1\nNCCL_ALGO=Tree"
+    machine.files["home/ada/.nccl.conf"] = "NCCL_ALGO="
+    text = on(machine).run("doctor").expect(FAULT).stdout
+    assert text.index("ib-disabled-by-env") < text.index("socket-fallback")
+    for line in ["seen  /etc/nccl.conf:2: NCCL_IB_DISABLE=1", "cause ib-disabled-by-env",
+                 "undo  set NCCL_IB_DISABLE=1 again", "(and 7 more like it)", "cost  about 6%",
+                 "fix   first raise the MTU of every switch", "undo  ip link set eth1 mtu 1500",
+                 "1 fault and 2 suspects"]:
+        assert line in text
+
+
+def test_what_needs_root_is_not_taken_as_fine(on):
+    machine = eight_gpus()
+    acs_on_a_switch(machine)
+    machine.as_root = False
+    text = on(machine).run("doctor").expect(CLEAN).stdout
+    assert re.search(r"^not checked: ACS, .*\(needs root\)$", text, re.M)
+
+
+@pytest.mark.parametrize("status, reason", [(9, "driver is not loaded"), (18, "differ in version")])
+def test_gpus_without_nvml_are_listed_as_not_checked(on, status, reason):
+    machine = eight_gpus()
+    machine.nvml["status"] = status
+    text = on(machine).run("doctor").expect(CLEAN).stdout
+    assert "8 GPUs" in text and re.search(rf"not checked: .*NVLink state .*{reason}", text)
+
+
+@pytest.mark.parametrize("priorities, expected", [([], {"roce-congestion": "suspect"}), ([3], {})])
+def test_flow_control(on, tmp_path, priorities, expected):
+    """Only a real driver answers these questions, so the answers are put into a snapshot."""
+    program, file = on(roce_node()), tmp_path / "node.json"
+    program.run("snapshot", file).expect(CLEAN)
+    record = json.loads(file.read_text())
+    for fact in record["facts"]:
+        if fact["key"] in ("net.pfc", "net.pause"):
+            del fact["unreadable"]
+            fact["value"] = priorities if fact["key"] == "net.pfc" else False
+    file.write_text(json.dumps(record))
+    assert severities(program.json("doctor", "--from", file)) == expected
+
+
+def test_this_machine_and_one_with_nothing_to_read(gpupath, tmp_path):
+    assert gpupath.run("doctor", "--json").facts("kernel.release")
+    result = gpupath.with_env(GPUPATH_SYSROOT=tmp_path).run("doctor").expect(CLEAN)
+    assert re.search("not checked: .*hypervisor.*locked memory", result.stdout)
+
+
+def test_every_finding_is_documented():
+    page = (ROOT / "docs/findings.md").read_text()
+    documented = set(re.findall(r"^\| `([a-z0-9-]+)` \|", page, re.M))
+    source = "".join(file.read_text() for file in (ROOT / "src/diagnose").rglob("*.c"))
+    made = set(re.findall(
+        r'(?:(?:conclude(?:_once)?|record_add_finding)\(\s*[\w>-]+,|(?:shortfall|verdict \w+) = \{'
+        r'|\.id =)\s*"([a-z0-9-]+)"', source))
+    assert {name for case in CASES for name in case.values[3]} <= made <= documented
+    source += (ROOT / "src/base/error.c").read_text()
+    assert {name for name in documented if f'"{name}"' not in source} == set()
+
+
+@pytest.mark.guest
+def test_the_soft_roce_guest_has_no_fault(guest_gpupath):
+    result = guest_gpupath.json("doctor")
+    for key in "nic.software", "nic.opens":
+        assert result.facts(key) == [True] * 4
+    assert len(result.facts("port.mtu")) == 4 and None not in result.facts("port.mtu")
+    assert "RoCE v2" in result.facts("gid.type") and not result.facts("nic.pci")
+    assert set(severities(result).values()) <= {"harmless"}
