@@ -197,6 +197,13 @@ def test_a_sweep_shares_one_connection_on_infiniband(gpupath, connectx, serve_pe
     connectx.assert_clean()
 
 
+def test_latency_at_all_sizes(serve_perftest):
+    shape = ("--latency", "-a", "-n", 5)
+    sweep = write_to(serve_perftest(*shape), *shape).measurements
+    assert [(each["params"]["size"], each["latency_seconds"]["count"]) for each in sweep] \
+        == [(2 << power, 4) for power in range(23)]
+
+
 def test_a_kernel_posts_and_answers(gpupath, connectx, fake_cuda, posting_kernels, serve_perftest):
     kernel = gpupath.with_env(**connectx(fake_cuda()))
     sweep = write_to(serve_perftest(), "-s", "8,64K", "-n", 64, program=kernel).measurements

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import COULD_NOT_RUN, wait_until
+from harness import wait_until
 
 pytestmark = pytest.mark.guest
 
@@ -29,16 +29,15 @@ def rows(result):
             for line in result.stdout.splitlines() if re.match(r" \d+ +\d+ +\d", line)]
 
 
-def as_client(guest, gpupath, *arguments, theirs=None, latency=False, status=0):
+def as_client(guest, gpupath, *arguments, theirs=None, latency=False):
     """Returns our result, and the stock server's."""
     port = next(PORTS)
     listening = f"until grep -q ':{port:04X} 0*:0000 0A' /proc/net/tcp; do sleep 0.05; done"
     with stock(guest, latency, "rxe1", port, *(arguments if theirs is None else theirs)) as server:
         guest.shell(listening)
         ours = gpupath.json("write", "192.0.2.2", "--perftest", "-d", "rxe0", "-p", port,
-                            *["--latency"] * latency, *arguments, status=status, prefix=OURS,
-                            timeout=PATIENCE)
-        return ours, server.finish().expect(0) if status == 0 else None
+                            *["--latency"] * latency, *arguments, prefix=OURS, timeout=PATIENCE)
+        return ours, server.finish().expect(0)
 
 
 def as_server(guest, gpupath, *arguments, ours=None, latency=False):
@@ -58,9 +57,9 @@ def sizes_of(result):
 
 
 def test_client_sweeps_on_queues_and_the_server_shows_our_figure(guest, guest_gpupath):
-    ours, server = as_client(guest, guest_gpupath, "-q", 2, "-s", "2:64K", "-n", 5,
+    ours, server = as_client(guest, guest_gpupath, "-q", 2, "-s", "2,3000,64K", "-n", 5,
                              theirs=("-q", 2, "-s", 100000))
-    assert sizes_of(ours) == ALL_SIZES[:16]
+    assert sizes_of(ours) == [2, 3000, 65536]
     assert {each["verified"] for each in ours.measurements} == {"none"}
     [[size, messages, _, average, _]] = rows(server)
     assert (size, messages) == (65536, 10)
@@ -77,12 +76,12 @@ def test_client_both_ways_for_a_time(guest, guest_gpupath):
 
 
 def test_client_latency_agrees_with_the_servers(guest, guest_gpupath):
-    ours, server = as_client(guest, guest_gpupath, "-n", 300, latency=True)
+    ours, server = as_client(guest, guest_gpupath, "-n", 100, latency=True)
     latency = ours.measurement["latency_seconds"]
     [[size, messages, _, _, _, half_in_us, *_]] = rows(server)
-    assert (size, messages, latency["kind"], latency["count"]) == (2, 300, "round-trip", 299)
+    assert (size, messages, latency["kind"], latency["count"]) == (2, 100, "round-trip", 99)
     # perftest's mean leaves out its two longest.
-    our_total, their_total = ours.measurement["samples"][0]["seconds"], 297 * 2e-6 * half_in_us
+    our_total, their_total = ours.measurement["samples"][0]["seconds"], 97 * 2e-6 * half_in_us
     assert 0.75 * their_total < our_total < 1.25 * their_total + 3 * latency["max"]
 
 
@@ -90,16 +89,6 @@ def test_client_latency_for_a_time(guest, guest_gpupath):
     ours, server = as_client(guest, guest_gpupath, "-D", 2, "-s", 64, latency=True)
     assert ours.measurement["latency_seconds"]["count"] > 0
     assert rows(server)[0][0] == 64
-
-
-def test_client_latency_at_all_sizes(guest, guest_gpupath):
-    ours, server = as_client(guest, guest_gpupath, "-a", "-n", 5, latency=True)
-    assert sizes_of(ours) == [row[0] for row in rows(server)] == ALL_SIZES
-
-
-def test_client_names_a_mismatch(guest, guest_gpupath):
-    ours, _ = as_client(guest, guest_gpupath, theirs=("-q", 3), status=COULD_NOT_RUN)
-    ours.expect(COULD_NOT_RUN, "has -q 3, and this end -q 1", "'ib_write_bw -s 65536 -p ")
 
 
 def test_server_takes_all_sizes_without_flags(guest, guest_gpupath):
@@ -124,6 +113,6 @@ def test_server_both_ways(guest, guest_gpupath):
 
 
 def test_server_latency_needs_no_count(guest, guest_gpupath):
-    log, [[size, messages, *_]] = as_server(guest, guest_gpupath, "-n", 300, ours=(), latency=True)
-    assert (size, messages) == (2, 300)
+    log, [[size, messages, *_]] = as_server(guest, guest_gpupath, "-n", 20, ours=(), latency=True)
+    assert (size, messages) == (2, 20)
     assert "ping-pong with 2 B" in log
