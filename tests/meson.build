@@ -23,7 +23,7 @@ executable(
   'gpupath-counting', main, 'fakes/counting.c',
   dependencies: core,
   link_args: ['-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign',
-              '-Wl,--wrap=pthread_mutex_lock'],
+              '-Wl,--wrap=pthread_mutex_lock,--wrap=crew_start'],
 )
 
 foreach name : ['messages', 'perftest']

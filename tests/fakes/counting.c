@@ -1,26 +1,34 @@
 /*
  * For gpupath-counting, which says at its exit how often gpupath's own code allocated or locked:
- * in the main thread, which prepares a test, and in the others, which post, relay and answer.
+ * in crews, whose threads post, relay and answer, and elsewhere.
  */
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-static atomic_ulong in_main, in_others;
+#include "base/crew.h"
+
+#define MOST_CREWS 1024
+
+struct errand {
+    crew_work *work;
+    void *context;
+};
+
+static _Thread_local bool is_crew_member;
+static atomic_ulong in_crews, elsewhere;
 
 static void count(void)
 {
-    atomic_fetch_add(gettid() == getpid() ? &in_main : &in_others, 1);
+    atomic_fetch_add(is_crew_member ? &in_crews : &elsewhere, 1);
 }
 
 __attribute__((destructor)) static void tell_counts(void)
 {
-    fprintf(stderr, "counted: %lu in main, %lu in others\n", atomic_load(&in_main),
-            atomic_load(&in_others));
+    fprintf(stderr, "counted: %lu in crews, %lu elsewhere\n", atomic_load(&in_crews),
+            atomic_load(&elsewhere));
 }
 
+__typeof__(crew_start) __real_crew_start, __wrap_crew_start;
 __typeof__(malloc) __real_malloc, __wrap_malloc;
 __typeof__(calloc) __real_calloc, __wrap_calloc;
 __typeof__(realloc) __real_realloc, __wrap_realloc;
@@ -55,4 +63,23 @@ int __wrap_pthread_mutex_lock(pthread_mutex_t *mutex)
 {
     count();
     return __real_pthread_mutex_lock(mutex);
+}
+
+static void work_as_member(struct crew *crew, unsigned member, void *context)
+{
+    const struct errand *errand = context;
+
+    is_crew_member = true;
+    errand->work(crew, member, errand->context);
+}
+
+bool __wrap_crew_start(struct crew *crew, unsigned size, crew_work *work, void *context,
+                       struct error *error)
+{
+    static struct errand errands[MOST_CREWS];
+    static atomic_uint started;
+    struct errand *errand = &errands[atomic_fetch_add(&started, 1) % MOST_CREWS];
+
+    *errand = (struct errand){work, context};
+    return __real_crew_start(crew, size, work_as_member, errand, error);
 }
