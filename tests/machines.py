@@ -31,6 +31,7 @@ class Function:
     acs: int = 0
     relaxed_ordering: bool = True
     iommu: str = ""
+    virtual: bool = False
 
     @property
     def folder(self):
@@ -163,6 +164,8 @@ class Machine:
         for name, (generation, width) in ("current", function.link), ("max", function.best):
             files[f"{name}_link_speed"] = f"{SPEEDS[generation]} GT/s PCIe"
             files[f"{name}_link_width"] = width
+        if function.virtual:
+            files["physfn"] = ""
         if function.iommu:
             files["iommu_group/type"] = function.iommu
         self.files.update({f"{function.folder}/{name}": text for name, text in files.items()})

@@ -252,6 +252,14 @@ def spare_port_and_storage_network(machine):
                     mtu=1500)
 
 
+@case({})
+def virtual_functions_that_await_their_guests(machine):
+    for number in range(1, 8):
+        machine.add_nic(f"mlx5_1{number}", f"0000:38:00.{number}", machine.nics[0].function.parent,
+                        numa=0, state="init")
+        machine.functions[-1].virtual = True
+
+
 @case({"link-rate-low": "fault"})
 def slow_cable(machine):
     machine.nics[7].gigabits = 200

@@ -6,6 +6,15 @@
 
 #define GB10_ID "10de:2e12"
 
+long version_of(const struct fact *version)
+{
+    char *rest;
+    long major = strtol(fact_text(version), &rest, 10);
+    long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+
+    return CLAMP(major, 0, 999) * 1000 + CLAMP(minor, 0, 999);
+}
+
 bool is_virtual_machine(const struct inquiry *inquiry)
 {
     const struct fact *hypervisor = ask_host(inquiry, FACT_HOST_HYPERVISOR);
@@ -53,6 +62,13 @@ bool is_geforce(const struct inquiry *inquiry, const struct subject *gpu)
 bool is_hardware(const struct inquiry *inquiry, const struct subject *nic)
 {
     return !fact_is_true(ask(inquiry, nic, FACT_NIC_SOFTWARE));
+}
+
+bool is_virtual_function(const struct inquiry *inquiry, const struct subject *device)
+{
+    const struct subject function = topology_function(inquiry->facts, device);
+
+    return fact_is_true(ask(inquiry, &function, FACT_PCI_VIRTUAL));
 }
 
 bool is_active(const struct inquiry *inquiry, const struct subject *nic)

@@ -3,6 +3,9 @@
 
 #include "diagnose/inquiry.h"
 
+/* The first two parts as one number: "2.28.9+cuda13.0" is 2028. 0 if there are none. */
+long version_of(const struct fact *version);
+
 bool is_virtual_machine(const struct inquiry *inquiry);
 
 /* Any machine built on the GB10, such as a DGX Spark. */
@@ -18,6 +21,9 @@ bool is_geforce(const struct inquiry *inquiry, const struct subject *gpu);
 
 /* Not Soft-RoCE or Soft-iWARP. */
 bool is_hardware(const struct inquiry *inquiry, const struct subject *nic);
+
+/* A host can have a thousand of them, and each shares the link and the port of another. */
+bool is_virtual_function(const struct inquiry *inquiry, const struct subject *device);
 
 bool is_active(const struct inquiry *inquiry, const struct subject *nic);
 bool is_ethernet(const struct inquiry *inquiry, const struct subject *nic);

@@ -15,6 +15,9 @@
 #define EMPTY_GID_END ":0000:0000:0000:0000"
 #define LONGEST_GID_GAP 16
 
+/* A context takes milliseconds to make, and a host can have a thousand virtual functions. */
+#define MOST_CONTEXTS 32
+
 struct port {
     struct subject subject;
     unsigned number;
@@ -130,40 +133,49 @@ struct access {
     char obstacle[PROBE_PATH_SIZE];
 };
 
-/* Only opening it tells: a control group can forbid a node that is there and looks writable. */
-static bool try_node(const char *device, struct access *access)
+/* From each device's name to its node's, such as uverbs3. */
+static json_t *list_nodes(void)
 {
-    json_auto_t *nodes = probe_list(NODES);
-    const char *node;
+    json_auto_t *names = probe_list(NODES);
+    json_t *nodes = json_object();
+    const char *name;
 
-    TEXT_SET(access->obstacle, "%s has no verbs node: ib_uverbs is not loaded", device);
-    FOR_EACH_NAME (node, nodes) {
-        if (strcmp(probe_read(NODES "/%s/ibdev", node).text, device) != 0)
-            continue;
+    FOR_EACH_NAME (name, names)
+        json_set_text(nodes, probe_read(NODES "/%s/ibdev", name).text, name);
+    return nodes;
+}
 
-        int file = probe_open(O_RDWR, "/dev/infiniband/%s", node);
-        if (file >= 0)
-            return close(file) == 0;
+/* Only opening it tells: a control group can forbid a node that is there and looks writable. */
+static bool try_node(const char *device, const json_t *nodes, struct access *access)
+{
+    const char *node = json_get_text(nodes, device);
+    int file = *node ? probe_open(O_RDWR, "/dev/infiniband/%s", node) : -1;
+
+    if (file >= 0)
+        return close(file) == 0;
+    if (*node)
         TEXT_SET(access->obstacle, "%s: /dev/infiniband/%s: %m", device, node);
-    }
+    else
+        TEXT_SET(access->obstacle, "%s has no verbs node: ib_uverbs is not loaded", device);
     return false;
 }
 
-static struct access try_device(const char *device, struct ibv_device **listed)
+/* `listed` is what libibverbs finds, or NULL if it is not to be asked. */
+static struct access try_device(const char *device, const json_t *nodes, struct ibv_device **listed)
 {
     struct access access = {0};
     struct error ignored;
 
-    access.opens = try_node(device, &access);
-    if (!access.opens || !probe_is_live() || !verbs_load(&ignored))
+    access.opens = try_node(device, nodes, &access);
+    if (!access.opens || !listed)
         return access;
-    while (listed && *listed && strcmp((*listed)->name, device) != 0)
+    while (*listed && strcmp((*listed)->name, device) != 0)
         listed++;
-    if (listed && *listed)
+    if (*listed)
         access.context = verbs_open_context(*listed, &ignored);
     access.opens = access.context;
     TEXT_SET(access.obstacle, "%s: libibverbs %s", device,
-             listed && *listed ? "cannot open it" : "has no provider for it");
+             *listed ? "cannot open it" : "has no provider for it");
     return access;
 }
 
@@ -184,10 +196,11 @@ static void add_access(struct probe *probe, const struct port *port, const struc
               json_count(verbs_mtu_bytes(attributes.max_mtu)), "libibverbs");
 }
 
-static void read_device(struct probe *probe, const char *device, struct ibv_device **listed)
+static void read_device(struct probe *probe, const char *device, const json_t *nodes,
+                        struct ibv_device **listed)
 {
     json_auto_t *numbers = probe_list(DEVICES "/%s/ports", device);
-    const struct access access = try_device(device, listed);
+    const struct access access = try_device(device, nodes, listed);
     const char *number;
 
     FOR_EACH_NAME (number, numbers) {
@@ -203,13 +216,19 @@ static void read_device(struct probe *probe, const char *device, struct ibv_devi
 void probe_nics(struct probe *probe)
 {
     json_auto_t *devices = probe_list(DEVICES);
+    json_auto_t *nodes = list_nodes();
     struct error ignored;
-    struct ibv_device **listed =
-        json_array_size(devices) > 0 && probe_is_live() ? verbs_list_devices(&ignored) : NULL;
+    const bool has_verbs = json_array_size(devices) > 0 && probe_is_live() && verbs_load(&ignored);
+    struct ibv_device **listed = has_verbs ? verbs_list_devices(&ignored) : NULL;
+    struct ibv_device *none[] = {NULL};
+    unsigned count = 0;
     const char *device;
 
     FOR_EACH_NAME (device, devices)
-        read_device(probe, device, listed);
+        read_device(probe, device, nodes,
+                    !has_verbs || count++ >= MOST_CONTEXTS ? NULL
+                    : listed                               ? listed
+                                                           : none);
     if (listed)
         ibv.free_devices(listed);
 }

@@ -63,8 +63,8 @@ static void judge_driverless(struct inquiry *inquiry)
     FOR_EACH_OF (function, inquiry, "pci/") {
         const struct fact *id = ask(inquiry, function, FACT_PCI_ID);
         if (!fact_is(ask(inquiry, function, FACT_PCI_KIND), "nic") ||
-            !text_starts_with(fact_text(id), "15b3:") || has_rdma_device(inquiry, function) ||
-            fact_is_true(ask(inquiry, function, FACT_PCI_VIRTUAL)) ||
+            !text_starts_with(fact_text(id), "15b3:") || is_virtual_function(inquiry, function) ||
+            has_rdma_device(inquiry, function) ||
             fact_is(ask(inquiry, function, FACT_PCI_DRIVER), "vfio-pci"))
             continue;
 

@@ -202,7 +202,8 @@ void rule_nccl_nics(struct inquiry *inquiry)
         return;
     judge_choice(inquiry, &chosen);
     FOR_EACH_PAIR (pair, &chosen)
-        judge_queues(inquiry, pair->nic);
+        if (pair->nic)
+            judge_queues(inquiry, pair->nic);
 }
 
 static void judge_gid(struct inquiry *inquiry, const struct subject *nic, const struct fact *index)

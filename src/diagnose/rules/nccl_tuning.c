@@ -106,16 +106,6 @@ void rule_nccl_tuning(struct inquiry *inquiry)
     }
 }
 
-/* "2.28.9+cuda13.0" is 2028, and "9.0" is 9000. */
-static long first_two_parts(const struct fact *version)
-{
-    char *rest;
-    long major = strtol(fact_text(version), &rest, 10);
-    long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
-
-    return CLAMP(major, 0, 999) * 1000 + CLAMP(minor, 0, 999);
-}
-
 static void advise_on_version(struct finding *finding, const struct fact *version)
 {
     finding_cite_fact(finding, version);
@@ -151,9 +141,9 @@ void rule_nccl_version(struct inquiry *inquiry)
     compare_versions(inquiry, version);
     FOR_EACH_PAIR (pair, &inquiry->pairs) {
         const struct fact *capability = ask(inquiry, pair->gpu, FACT_GPU_CAPABILITY);
-        const long generation = first_two_parts(capability);
+        const long generation = version_of(capability);
         const long needed = generation >= 12000 ? 2026 : generation >= 10000 ? 2025 : 0;
-        if (first_two_parts(version) >= needed)
+        if (version_of(version) >= needed)
             continue;
 
         struct finding *finding =

@@ -268,7 +268,7 @@ void rule_pcie_links(struct inquiry *inquiry)
             judge_links(inquiry, pair->gpu);
     }
     FOR_EACH_OF (nic, inquiry, "nic/")
-        if (matters(inquiry, nic))
+        if (is_on_path(inquiry, nic) || (inquiry->whole && !is_virtual_function(inquiry, nic)))
             judge_links(inquiry, nic);
 }
 
@@ -279,7 +279,7 @@ static double rate_of_card(const struct inquiry *inquiry, const struct subject *
 
     FOR_EACH_OF (other, inquiry, "nic/") {
         const struct subject function = topology_function(inquiry->facts, other);
-        if (is_active(inquiry, other) && !fact_is_true(ask(inquiry, &function, FACT_PCI_VIRTUAL)) &&
+        if (is_active(inquiry, other) && !is_virtual_function(inquiry, other) &&
             strncmp(subject_id(&function), address, strcspn(address, ".") + 1) == 0)
             rate += (double)fact_number(ask(inquiry, other, FACT_PORT_RATE));
     }
@@ -315,7 +315,7 @@ static void judge_slot(struct inquiry *inquiry, const struct subject *nic)
 void rule_nic_slots(struct inquiry *inquiry)
 {
     FOR_EACH_OF (nic, inquiry, "nic/")
-        if (matters(inquiry, nic) && is_active(inquiry, nic))
+        if (matters(inquiry, nic) && is_active(inquiry, nic) && !is_virtual_function(inquiry, nic))
             judge_slot(inquiry, nic);
 }
 

@@ -1,6 +1,4 @@
 /* What stands between a GPU and a device that would reach its memory directly. */
-#include <stdlib.h>
-
 #include "diagnose/rules/settings.h"
 
 #define SMALL_BAR1 (256 * MIB)
@@ -93,14 +91,11 @@ void rule_iommu(struct inquiry *inquiry)
     for_each_pcie_peer(inquiry, judge_iommu);
 }
 
+/* It came with Linux 5.12, but Red Hat's kernels have it under older numbers. */
 static bool kernel_lacks_dmabuf(const struct fact *release)
 {
-    char *rest;
-    long major = strtol(fact_text(release), &rest, 10);
-    long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
-
-    /* Red Hat's kernels have it under older numbers. */
-    return major > 0 && (major < 5 || (major == 5 && minor < 12)) && !strstr(rest, ".el");
+    return version_of(release) > 0 && version_of(release) < 5012 &&
+           !strstr(fact_text(release), ".el");
 }
 
 /* The fact that rules dma-buf out, or NULL. */
@@ -193,8 +188,7 @@ static void judge_ordering(struct inquiry *inquiry, const struct subject *nic)
     const struct fact *relaxed = ask(inquiry, &function, FACT_PCI_RELAXED_ORDERING);
 
     /* A virtual function's bit is reserved, and reads as off. */
-    if (!fact_is_false(relaxed) || fact_is_true(ask(inquiry, &function, FACT_PCI_VIRTUAL)) ||
-        is_virtual_machine(inquiry))
+    if (!fact_is_false(relaxed) || is_virtual_function(inquiry, nic) || is_virtual_machine(inquiry))
         return;
 
     struct finding *finding = conclude_once(

@@ -13,21 +13,32 @@ static bool is_any_port(const struct fact *facts, const struct subject *nic)
     return !fact_is_true(facts_get(facts, nic, FACT_NIC_SOFTWARE));
 }
 
+/* On the host, a virtual function shows only what its port shows already. */
+static bool repeats_a_port(const struct inquiry *inquiry, const struct subject *nic)
+{
+    return is_virtual_function(inquiry, nic) && !is_virtual_machine(inquiry) &&
+           !is_on_path(inquiry, nic);
+}
+
+static bool is_active_port(const struct fact *facts, const struct subject *nic)
+{
+    return fact_is(facts_get(facts, nic, FACT_PORT_STATE), "active");
+}
+
 /* Whether a GPU has this NIC on its switch, and no active one, though most GPUs have. */
-static bool is_missing_rail(const struct inquiry *inquiry, const struct subject *nic)
+static bool is_missing_rail(const struct inquiry *inquiry, const struct gpu_nics *active,
+                            const struct subject *nic)
 {
     unsigned served = 0;
     bool strands = false;
 
-    FOR_EACH_PAIR (pair, &inquiry->pairs) {
-        bool has_active = false;
-        FOR_EACH_OF (other, inquiry, "nic/")
-            has_active |= is_active(inquiry, other) &&
-                          topology_distance(inquiry->facts, pair->gpu, other) <= DISTANCE_PXB;
-        served += has_active;
-        strands |= !has_active && topology_distance(inquiry->facts, pair->gpu, nic) <= DISTANCE_PXB;
+    FOR_EACH_PAIR (pair, active) {
+        if (pair->distance <= DISTANCE_PXB)
+            served++;
+        else
+            strands |= topology_distance(inquiry->facts, pair->gpu, nic) <= DISTANCE_PXB;
     }
-    return strands && 4 * served >= 3 * inquiry->pairs.count;
+    return strands && 4 * served >= 3 * active->count;
 }
 
 /* A prefix such as "mlx5" takes whatever there is, and asks for no port in particular. */
@@ -48,12 +59,14 @@ static void cite_state(const struct inquiry *inquiry, struct finding *finding,
     finding_cite_fact(finding, ask(inquiry, nic, FACT_PORT_PHYSICAL_STATE));
 }
 
-static void judge_down(struct inquiry *inquiry, const struct subject *nic)
+static void judge_down(struct inquiry *inquiry, const struct gpu_nics *active,
+                       const struct subject *nic)
 {
     const char *need = is_on_path(inquiry, nic)          ? "and the test needs it"
                        : is_named_for_nccl(inquiry, nic) ? "and NCCL_IB_HCA names it"
-                       : is_missing_rail(inquiry, nic)   ? "and its GPU has no other NIC beside it"
-                                                         : NULL;
+                       : is_missing_rail(inquiry, active, nic)
+                           ? "and its GPU has no other NIC beside it"
+                           : NULL;
 
     if (!need) {
         cite_state(inquiry,
@@ -87,11 +100,17 @@ static void judge_unmanaged(struct inquiry *inquiry, const struct subject *nic)
 
 void rule_port_states(struct inquiry *inquiry)
 {
+    const struct gpu_nics active = topology_pair(inquiry->facts, inquiry->machine, is_active_port);
+
     FOR_EACH_OF (nic, inquiry, "nic/") {
         const struct fact *state = ask(inquiry, nic, FACT_PORT_STATE);
-        if (!state || is_active(inquiry, nic) || !matters(inquiry, nic))
+        if (!state || is_active(inquiry, nic) || !matters(inquiry, nic) ||
+            repeats_a_port(inquiry, nic))
             continue;
-        (fact_is(state, "down") ? judge_down : judge_unmanaged)(inquiry, nic);
+        if (fact_is(state, "down"))
+            judge_down(inquiry, &active, nic);
+        else
+            judge_unmanaged(inquiry, nic);
     }
 }
 
@@ -111,7 +130,7 @@ static const struct fact *usual_rate(const struct inquiry *inquiry, const struct
     FOR_EACH_OF (other, inquiry, "nic/") {
         const struct fact *rate = ask(inquiry, other, FACT_PORT_RATE);
         if (!rate || !is_active(inquiry, other) || !is_hardware(inquiry, other) ||
-            !agree(inquiry, nic, other, FACT_NIC_BOARD) ||
+            repeats_a_port(inquiry, other) || !agree(inquiry, nic, other, FACT_NIC_BOARD) ||
             !agree(inquiry, nic, other, FACT_NIC_MODEL) ||
             !agree(inquiry, nic, other, FACT_PORT_LINK_LAYER))
             continue;
@@ -136,8 +155,8 @@ void rule_port_rates(struct inquiry *inquiry)
 
     FOR_EACH_OF (nic, inquiry, "nic/") {
         const struct fact *own = ask(inquiry, nic, FACT_PORT_RATE);
-        const bool judged =
-            matters(inquiry, nic) && is_active(inquiry, nic) && is_hardware(inquiry, nic);
+        const bool judged = matters(inquiry, nic) && is_active(inquiry, nic) &&
+                            is_hardware(inquiry, nic) && !repeats_a_port(inquiry, nic);
         const struct fact *usual = judged ? usual_rate(inquiry, nic) : NULL;
         if (!usual)
             continue;
