@@ -34,6 +34,7 @@ endforeach
 # Each is unit/test_NAME.c, which test_units.py runs in an empty folder.
 units = [
   'area',
+  'bound',
   'copy_contents',
   'copy_maths',
   'crew_threads',
@@ -41,6 +42,7 @@ units = [
   'overlap',
   'inventory',
   'pairing',
+  'limit',
   'perftest_messages',
   'record',
   'relay_threads',

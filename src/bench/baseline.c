@@ -49,6 +49,10 @@ static void read_topology_file(struct fact **facts)
 
 void baseline_take(struct fact **facts)
 {
+    const struct subject host = machine_subject("host");
+
+    if (facts_get(*facts, &host, FACT_CPU_ONLINE)) /* by an earlier test of this record */
+        return;
     inventory_take(facts);
     read_topology_file(facts);
 }

@@ -75,6 +75,8 @@ bool copy_choices_check(const struct copy_choices *choices, struct error *error)
 {
     if (choices->latency && choices->small)
         return fail(error, ERROR_USAGE, "give either --latency or --small, not both");
+    if (choices->latency && choices->why)
+        return fail(error, ERROR_USAGE, "--why explains bandwidth, and not --latency");
     if (choices->batch > 0 && !(copy_wanted(choices, AXIS_CALLS) & BIT(CALLS_BATCH)))
         return fail(error, ERROR_USAGE, "--batch needs --calls batch, or --small");
     return sampling_check(&choices->sampling, error) && check_gpus(choices, error) &&

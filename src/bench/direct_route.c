@@ -49,8 +49,8 @@ void direct_route_prefer(const struct rdma_choices *choices, struct route *route
 {
     struct error why;
 
-    if (choices->via || route->via != &verbs_transport || route->poster != POSTER_GPU ||
-        !route->host || choices->operation != OPERATION_WRITE)
+    if (choices->via || choices->relayed || route->via != &verbs_transport ||
+        route->poster != POSTER_GPU || !route->host || choices->operation != OPERATION_WRITE)
         return;
     if (check_suits_direct(choices, &why) && check_depth(choices, &why))
         route->via = &mlx5_transport;

@@ -1,5 +1,6 @@
 sources += files(
   'baseline.c',
+  'check.c',
   'copy_bandwidth.c',
   'copy_choices.c',
   'copy_describe.c',
@@ -38,6 +39,7 @@ sources += files(
   'session_end.c',
   'site_embedded.c',
   'site_remote.c',
+  'watch.c',
   'wire_config.c',
   'wire_run.c',
 )

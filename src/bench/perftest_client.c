@@ -146,7 +146,7 @@ static bool measure(struct perftest_client *self, uint64_t size, struct error *e
 {
     const struct perftest_settings *settings = &self->pair.settings;
     const bool lockstep = settings->latency || settings->both_ways;
-    const struct sampling once = {settings->messages, settings->seconds, 1};
+    const struct sampling once = {settings->messages, settings->seconds, .samples = 1};
     const struct workload workload = {
         .self = self, .run = take_sample, .is_unrepeatable = lockstep};
     struct rdma_plan plan;

@@ -119,6 +119,10 @@ static bool check_latency(const struct rdma_choices *choices, struct error *erro
         {"--relay-threads", choices->relay_threads > 1},
     };
 
+    if (choices->why && (choices->latency || choices->perftest))
+        return fail(error, ERROR_USAGE, "--why %s",
+                    choices->latency ? "explains bandwidth, and not --latency"
+                                     : "runs further tests, which --perftest cannot");
     for (size_t i = 0; choices->latency && i < ARRAY_SIZE(options); i++)
         if (options[i].conflicts)
             return fail(

@@ -11,6 +11,8 @@ struct rdma_choices {
     enum operation operation;
     bool latency, both_ways;
     bool cpu_too; /* with a kernel chosen: then measure the CPU as well, for comparison */
+    bool relayed; /* by default the kernel keeps to verbs, and never drives the NIC itself */
+    bool why;     /* for the command: then measure the legs */
     struct size_list sizes;
     bool all_sizes;
     struct sampling sampling;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "machine/describe.h"
+#include "peer/socket.h"
 #include "rdma/transports/staged/staged.h"
 
 static void describe_place(const struct end_config *end, const char *machine, const char *gpu,
@@ -69,6 +70,9 @@ static void describe_server(const struct route *route, struct measurement *measu
     enum distance least = route->via->uses_nics ? DISTANCE_SAME_MACHINE : DISTANCE_LOOPBACK;
 
     json_set_text(measurement->params, "server", distances[MAX(site->distance, least)]);
+    if (!route->via->uses_nics && site->distance != DISTANCE_LOOPBACK)
+        json_set_text(measurement->params, "interface",
+                      socket_interface(channel_socket(site->client->channel)).text);
     if (route->gpu && *measurement->from.gpu && *measurement->to.gpu &&
         strcmp(route->gpu->identity.uuid, site->gpu.uuid) == 0)
         measurement_note(measurement, "The client and the server share one GPU and are "

@@ -30,9 +30,11 @@ bool sampling_check(const struct sampling *sampling, struct error *error)
     return true;
 }
 
-static double sample_seconds(const struct workload *workload)
+static double sample_seconds(const struct sampling *sampling, const struct workload *workload)
 {
-    return workload->sample_seconds > 0 ? workload->sample_seconds : SAMPLE_SECONDS;
+    const double usual = workload->sample_seconds > 0 ? workload->sample_seconds : SAMPLE_SECONDS;
+
+    return sampling->sample_seconds > 0 ? MIN(sampling->sample_seconds, usual) : usual;
 }
 
 static struct schedule schedule_for(const struct sampling *sampling,
@@ -45,7 +47,7 @@ static struct schedule schedule_for(const struct sampling *sampling,
         size_t samples = sampling->samples ? sampling->samples : (size_t)ceil(sampling->seconds);
         return (struct schedule){{.seconds = sampling->seconds / (double)samples}, samples, false};
     }
-    return (struct schedule){{.seconds = sample_seconds(workload)},
+    return (struct schedule){{.seconds = sample_seconds(sampling, workload)},
                              sampling->samples ? sampling->samples : MOST_SAMPLES,
                              sampling->samples == 0};
 }
@@ -101,10 +103,11 @@ static bool has_enough(const struct workload *workload, const struct measurement
            median_uncertainty(rates_of(measurement, all_ops, rates), count) < STEADY_UNCERTAINTY;
 }
 
-static bool warm_up(const struct schedule *schedule, const struct workload *workload,
+static bool warm_up(const struct sampling *sampling, const struct workload *workload,
                     struct error *error)
 {
-    struct quota quota = {schedule->quota.messages, MIN(WARM_UP_SECONDS, sample_seconds(workload))};
+    struct quota quota = {sampling->messages,
+                          MIN(WARM_UP_SECONDS, sample_seconds(sampling, workload))};
     struct sample unused = {0};
 
     return interrupt_check(error) && workload->run(workload->self, quota, &unused, NULL, error);
@@ -175,7 +178,7 @@ bool sampler_run(const struct sampling *sampling, const struct workload *workloa
     progress->update(progress->self, measurement, 0);
 
     bool ok = (!times_each || histogram_create(&latencies, error)) &&
-              (workload->is_unrepeatable || warm_up(&schedule, workload, error)) &&
+              (workload->is_unrepeatable || warm_up(sampling, workload, error)) &&
               take_samples(&schedule, workload, progress, measurement,
                            times_each ? &latencies : NULL, error);
     if (latencies.count > 0)

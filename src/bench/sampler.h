@@ -9,6 +9,7 @@ struct sampling {
     uint64_t messages; /* for each queue, in each sample */
     double seconds;    /* in all */
     unsigned samples;
+    double sample_seconds; /* for gpupath's own brief runs: the most that a sample takes */
 };
 
 enum verify_mode {

@@ -27,6 +27,7 @@ struct command {
     enum exit_status (*run)(const struct invocation *invocation);
 };
 
+extern const struct command check_command;
 extern const struct command write_command, read_command, send_command, atomic_command;
 extern const struct command topo_command, doctor_command, snapshot_command;
 extern const struct command serve_command, key_command;

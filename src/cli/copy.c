@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "bench/copy_test.h"
+#include "bench/watch.h"
+#include "cli/legs.h"
 #include "cli/output.h"
 #include "cli/preflight.h"
 #include "cli/sampling_options.h"
@@ -55,6 +57,8 @@ static const struct option test_options[] = {
     {0, "latency", NULL, option_flag, AT(latency),
      .help =
          "time single one-way transfers: a small copy (ce), and a kernel's dependent loads (sm)"},
+    {0, "why", NULL, option_flag, AT(why),
+     .help = "then measure the path's legs apart, to name what binds each figure"},
     {0, "verify", "MODE", option_choice, AT(verify), .choices = verify_mode_names,
      .help =
          "check the buffers at the end (default), every single copy, or only the smoke transfer"},
@@ -88,6 +92,21 @@ static const struct option gpu_options[] = {
     {0},
 };
 
+static bool run_test(const struct copy_choices *choices, struct record *record, struct error *error)
+{
+    struct preflight preflight = {.record = record};
+    const struct progress progress = preflight_progress(&preflight);
+    struct watch watch;
+    const struct legs legs = {.copy = choices, .progress = &watch.progress};
+
+    watch_begin(&watch, record, &progress);
+
+    bool ok = copy_test_run(choices, &watch.progress, record, error) &&
+              (!choices->why || legs_run(&legs, record, error));
+    watch_end(&watch);
+    return ok;
+}
+
 static enum exit_status run_copy(const struct invocation *invocation)
 {
     struct copy_choices choices = copy_no_choices();
@@ -111,9 +130,7 @@ static enum exit_status run_copy(const struct invocation *invocation)
         return command_fail(&error);
     record_init(&record, invocation->argc, invocation->argv);
 
-    struct preflight preflight = {.record = &record};
-    const struct progress progress = preflight_progress(&preflight);
-    bool ok = copy_test_run(&choices, &progress, &record, &error);
+    bool ok = run_test(&choices, &record, &error);
     return output_finish(&output, &record, ok ? NULL : &error);
 }
 

@@ -1,10 +1,12 @@
 sources += files(
+  'check.c',
   'command.c',
   'copy.c',
   'doctor.c',
   'foreign_flags.c',
   'help.c',
   'key.c',
+  'legs.c',
   'machine_source.c',
   'nic_options.c',
   'option.c',

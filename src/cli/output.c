@@ -28,7 +28,8 @@ const struct option output_options[] = {
 
 bool output_check(const struct output *output, struct error *error)
 {
-    if (output->view != VIEW_RESULTS && output->format == FORMAT_CSV) {
+    if (output->view != VIEW_RESULTS && output->view != VIEW_CHECK &&
+        output->format == FORMAT_CSV) {
         error_set(error, ERROR_USAGE, "CSV holds measurements, and this command makes none");
         return fail_with_fix(error, "choose --format text, markdown or json");
     }

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "bench/perftest_client.h"
 #include "bench/rdma_test.h"
+#include "bench/watch.h"
+#include "cli/legs.h"
 #include "cli/nic_options.h"
 #include "cli/output.h"
 #include "cli/peer_options.h"
@@ -46,6 +48,8 @@ static const struct option test_options[] = {
      .help = "both ends post at once; only the overlap is timed"},
     {0, "rate", "RATE", option_rate, AT(bytes_per_second),
      .help = "cap the payload of each way, such as 10Gb/s, to spare a shared fabric"},
+    {0, "why", NULL, option_flag, AT(why),
+     .help = "then measure the path's legs apart, to name what binds each figure"},
     {0, "verify", "MODE", option_choice, AT(verify), .choices = verify_mode_names,
      .help = "check the buffers at the end (default), every single message, or only the smoke "
              "transfer"},
@@ -97,17 +101,31 @@ static const struct option shape_options[] = {
     {0},
 };
 
+static bool measure(const struct rdma_choices *choices, const struct progress *progress,
+                    struct record *record, struct error *error)
+{
+    const struct legs legs = {.rdma = choices, .progress = progress};
+
+    if (!choices->perftest)
+        return rdma_test_run(choices, progress, record, error) &&
+               (!choices->why || legs_run(&legs, record, error));
+    if (!perftest_client_check(choices, error))
+        return false;
+    perftest_warn();
+    return perftest_client_run(choices, progress, record, error);
+}
+
 static bool run_test(const struct rdma_choices *choices, struct record *record, struct error *error)
 {
     struct preflight preflight = {.record = record};
     const struct progress progress = preflight_progress(&preflight);
+    struct watch watch;
 
-    if (!choices->perftest)
-        return rdma_test_run(choices, &progress, record, error);
-    if (!perftest_client_check(choices, error))
-        return false;
-    perftest_warn();
-    return perftest_client_run(choices, &progress, record, error);
+    watch_begin(&watch, record, &progress);
+
+    bool ok = measure(choices, &watch.progress, record, error);
+    watch_end(&watch);
+    return ok;
 }
 
 static enum exit_status run(const struct invocation *invocation)
@@ -154,6 +172,7 @@ const struct command write_command = {
                 "  gpupath write node2               the same, into node2's memory\n"
                 "  gpupath write -s 8:1M -o run.json a sweep, saved\n"
                 "  gpupath write --via null -s 8     how fast the kernel can post\n"
+                "  gpupath write node2 --why         what holds the figure back\n"
                 "  gpupath write -D 60 --verify all  a minute, with every message checked\n",
     .run = run,
 };

@@ -1,11 +1,14 @@
 #include "diagnose/diagnose.h"
 
+#include "diagnose/bound.h"
+#include "diagnose/limit.h"
 #include "diagnose/rules/rules.h"
 #include "diagnose/rules/settings.h"
 
 static rule *const rules[] = {
-    rule_failed_transfers, rule_direct_route, rule_shared_gpu, rule_copy_duplex,
-    rule_copy_peers,       rule_copy_host,    rule_gpu_busy,   rule_socket_fallback,
+    rule_counters,   rule_failed_transfers, rule_direct_route,
+    rule_shared_gpu, rule_copy_duplex,      rule_copy_peers,
+    rule_copy_host,  rule_gpu_busy,         rule_socket_fallback,
 };
 
 /* Causes come before their effects, which refer to them. */
@@ -41,6 +44,17 @@ static settings_rule *const settings_rules[] = {
     rule_unrelated_links,
 };
 
+/* These look for their causes among the findings of all the others. */
+static rule *const last_rules[] = {rule_shortfalls, rule_unsteady, rule_expectations};
+
+static bool apply(rule *const *list, size_t count, struct record *record, struct error *error)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!list[i](record, error))
+            return false;
+    return true;
+}
+
 bool diagnose_settings(struct record *record, struct error *error)
 {
     return inquire(record, settings_rules, ARRAY_SIZE(settings_rules), error);
@@ -48,8 +62,8 @@ bool diagnose_settings(struct record *record, struct error *error)
 
 bool diagnose(struct record *record, struct error *error)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-        if (!rules[i](record, error))
-            return false;
-    return diagnose_settings(record, error);
+    limits_derive(record);
+    bounds_derive(record);
+    return apply(rules, ARRAY_SIZE(rules), record, error) && diagnose_settings(record, error) &&
+           apply(last_rules, ARRAY_SIZE(last_rules), record, error);
 }

@@ -43,29 +43,39 @@ static void read_mig_mode(nvml_device device, struct gpu_sharing *sharing)
 }
 
 /* They are counted and not named: within a container, NVML's process ids are not ours. */
-static void count_processes(nvml_device device, struct gpu_sharing *sharing)
+static void count_processes(nvml_device device, unsigned ours, struct gpu_sharing *sharing)
 {
     unsigned count = 0;
     int status = NVML(processes, device, &count, NULL);
 
-    sharing->processes_known = status == NVML_INSUFFICIENT_SIZE && count > 0;
-    sharing->other_processes = sharing->processes_known ? count - 1 : 0;
+    sharing->processes_known =
+        (status == NVML_INSUFFICIENT_SIZE || status == NVML_OK) && count >= ours;
+    sharing->other_processes = sharing->processes_known ? count - ours : 0;
+}
+
+static struct gpu_sharing read_sharing(const struct gpu_identity *gpu, unsigned ours)
+{
+    const bool named_mig = strstr(gpu->name, " MIG "); /* which tells even without NVML */
+    struct gpu_sharing sharing = {.mig_known = named_mig, .mig = named_mig};
+    char instance[sizeof(gpu->uuid)];
+    nvml_device device = NULL;
+
+    if (nvml_start() != NVML_OK || NVML(by_pci_address, gpu->pci_address, &device) != NVML_OK)
+        return sharing;
+    if (!named_mig)
+        read_mig_mode(device, &sharing);
+    TEXT_SET(instance, "MIG%s", gpu->uuid + strlen("GPU"));
+    if (!sharing.mig || NVML(by_uuid, instance, &device) == NVML_OK)
+        count_processes(device, ours, &sharing);
+    return sharing;
 }
 
 struct gpu_sharing nvml_sharing(const struct gpu *gpu)
 {
-    const bool named_mig = strstr(gpu->identity.name, " MIG "); /* which tells even without NVML */
-    struct gpu_sharing sharing = {.mig_known = named_mig, .mig = named_mig};
-    char instance[sizeof(gpu->identity.uuid)];
-    nvml_device device = NULL;
+    return read_sharing(&gpu->identity, 1);
+}
 
-    if (nvml_start() != NVML_OK ||
-        NVML(by_pci_address, gpu->identity.pci_address, &device) != NVML_OK)
-        return sharing;
-    if (!named_mig)
-        read_mig_mode(device, &sharing);
-    TEXT_SET(instance, "MIG%s", gpu->identity.uuid + strlen("GPU"));
-    if (!sharing.mig || NVML(by_uuid, instance, &device) == NVML_OK)
-        count_processes(device, &sharing);
-    return sharing;
+struct gpu_sharing nvml_sharing_unopened(const struct gpu_identity *gpu)
+{
+    return read_sharing(gpu, 0);
 }

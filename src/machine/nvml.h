@@ -11,3 +11,6 @@ struct gpu_sharing {
 
 /* This process has the GPU open, and is not counted. */
 struct gpu_sharing nvml_sharing(const struct gpu *gpu);
+
+/* The same of a GPU on which this process has no context. */
+struct gpu_sharing nvml_sharing_unopened(const struct gpu_identity *gpu);

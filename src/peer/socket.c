@@ -1,6 +1,7 @@
 #include "peer/socket.h"
 
 #include <errno.h>
+#include <ifaddrs.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <string.h>
@@ -69,6 +70,30 @@ bool socket_is_loopback(int socket)
         return IN6_ARE_ADDR_EQUAL(&own.v6.sin6_addr, &peer.v6.sin6_addr);
     return own.v4.sin_addr.s_addr == peer.v4.sin_addr.s_addr ||
            ntohl(peer.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
+static bool is_address(const union socket_address *own, const union socket_address *other)
+{
+    if (!other || other->any.sa_family != own->any.sa_family)
+        return false;
+    return own->any.sa_family == AF_INET6
+               ? IN6_ARE_ADDR_EQUAL(&own->v6.sin6_addr, &other->v6.sin6_addr)
+               : own->v4.sin_addr.s_addr == other->v4.sin_addr.s_addr;
+}
+
+struct interface_name socket_interface(int socket)
+{
+    const union socket_address own = socket_own_address(socket);
+    struct interface_name name = {""};
+    struct ifaddrs *all;
+
+    if (getifaddrs(&all) != 0)
+        return name;
+    for (const struct ifaddrs *each = all; each; each = each->ifa_next)
+        if (is_address(&own, (const union socket_address *)each->ifa_addr))
+            TEXT_SET(name.text, "%s", each->ifa_name);
+    freeifaddrs(all);
+    return name;
 }
 
 static void set_option(int socket, int level, int option, int value)

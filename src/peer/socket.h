@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <net/if.h>
 #include <netinet/in.h>
 #include <poll.h>
 
@@ -30,6 +31,12 @@ struct address_text address_text(const union socket_address *address);
 
 /* Whether both ends of a connection are in one network stack, so that no wire carries it. */
 bool socket_is_loopback(int socket);
+
+/* The network interface that has a connection's own address; empty if none is found. */
+struct interface_name {
+    char text[IF_NAMESIZE];
+};
+struct interface_name socket_interface(int socket);
 
 /* A NULL host is every address of both families, and port 0 is any free one. */
 int socket_listen(const char *host, unsigned port, struct error *error);

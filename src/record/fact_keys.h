@@ -11,6 +11,7 @@
     KEY(FACT_BUILD_GPUNETIO, "build.gpunetio", UNIT_TEXT, "origin of the GPUNetIO headers") \
     KEY(FACT_SERVER_GPU, "server.gpu", UNIT_TEXT, "UUID of the GPU that a server used") \
     KEY(FACT_ROUTE_FALLBACK, "route.fallback", UNIT_MAP, "fallback to TCP") \
+    KEY(FACT_CHECK_EXPECTED, "check.expected", UNIT_MAP, "what a check was held to") \
     /* host */ \
     KEY(FACT_HOST_PRODUCT, "host.product", UNIT_TEXT, "product name") \
     KEY(FACT_HOST_HYPERVISOR, "host.hypervisor", UNIT_TEXT, "hypervisor") \

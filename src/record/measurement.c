@@ -3,13 +3,15 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 const char *const status_names[] = {"ok", "skipped", "failed", "interrupted", NULL};
 const char *const verified_names[] = {"none", "final-state", "all", "failed", NULL};
 const char *const latency_kind_names[] = {"none", "completion", "round-trip", "load", NULL};
 const char *const bound_names[] = {
-    "",       "poster",  "relay",       "window",     "cpu",      "rate-cap", "pcie",    "c2c",
-    "nvlink", "pairing", "host-memory", "gpu-memory", "nic-rate", "link",     "unknown", NULL,
+    "",         "poster", "relay",  "window",  "cpu",         "rate-cap",
+    "pcie",     "c2c",    "nvlink", "pairing", "host-memory", "gpu-memory",
+    "nic-rate", "link",   "engine", "unknown", NULL,
 };
 
 bool measurement_add_sample(struct measurement *measurement, const struct sample *sample,
@@ -70,6 +72,28 @@ void measurement_fail(struct measurement *measurement, const struct error *reaso
 bool measurement_has_figure(const struct measurement *measurement)
 {
     return measurement->bytes_per_second.median > 0 || measurement->latency.count > 0;
+}
+
+double measurement_limited_rate(const struct measurement *measurement)
+{
+    const double bus = measurement->bus_bytes_per_second.median;
+
+    return bus > 0 ? bus : measurement->bytes_per_second.median;
+}
+
+const struct place *measurement_near(const struct measurement *measurement)
+{
+    return strcmp(measurement->test, "read") == 0 ? &measurement->to : &measurement->from;
+}
+
+const struct place *measurement_far(const struct measurement *measurement)
+{
+    return strcmp(measurement->test, "read") == 0 ? &measurement->from : &measurement->to;
+}
+
+bool place_is_on_gpu(const struct place *place)
+{
+    return strcmp(place->memory, "gpu") == 0;
 }
 
 void measurement_free(struct measurement *measurement)

@@ -42,6 +42,7 @@ enum bound {
     BOUND_GPU_MEMORY,
     BOUND_NIC_RATE,
     BOUND_LINK,
+    BOUND_ENGINE,
     BOUND_UNKNOWN,
 };
 
@@ -158,5 +159,14 @@ void measurement_skip(struct measurement *measurement, const struct error *reaso
 void measurement_fail(struct measurement *measurement, const struct error *reason);
 
 bool measurement_has_figure(const struct measurement *measurement);
+
+/* The figure that its limit applies to: for a collective, bus bandwidth. */
+double measurement_limited_rate(const struct measurement *measurement);
+
+/* The end that ran the test, and the other. Bytes flow from the first, except in a read. */
+const struct place *measurement_near(const struct measurement *measurement);
+const struct place *measurement_far(const struct measurement *measurement);
+
+bool place_is_on_gpu(const struct place *place);
 
 void measurement_free(struct measurement *measurement);

@@ -1,4 +1,5 @@
 sources += files(
+  'check_path.c',
   'copy_figure.c',
   'fact.c',
   'from_json.c',

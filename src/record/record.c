@@ -146,6 +146,46 @@ const struct measurement *record_measurement(const struct record *record, uint64
     return each;
 }
 
+struct measurement *record_last(const struct record *record)
+{
+    struct measurement *last = record->measurements;
+
+    while (last && last->next)
+        last = last->next;
+    return last;
+}
+
+struct measurement *record_after(const struct record *record, const struct measurement *last)
+{
+    return last ? last->next : record->measurements;
+}
+
+static bool concerns(const struct finding *finding, const struct measurement *measurement)
+{
+    for (size_t i = 0; i < json_array_size(finding->measurements); i++)
+        if (json_integer_value(json_array_get(finding->measurements, i)) == measurement->id)
+            return true;
+    for (size_t i = 0; i < json_array_size(finding->subjects); i++) {
+        const char *name = json_string_value(json_array_get(finding->subjects, i));
+        if (text_starts_with(name, "gpu/") &&
+            (strcmp(name + strlen("gpu/"), measurement->from.gpu) == 0 ||
+             strcmp(name + strlen("gpu/"), measurement->to.gpu) == 0))
+            return true;
+    }
+    return false;
+}
+
+const struct finding *finding_about(const struct record *record,
+                                    const struct measurement *measurement, const char *const *ids)
+{
+    for (; *ids; ids++)
+        for (const struct finding *each = record->findings; each; each = each->next)
+            if (each->severity != SEVERITY_HARMLESS && strcmp(each->id, *ids) == 0 &&
+                concerns(each, measurement))
+                return each;
+    return NULL;
+}
+
 const json_t *record_gpu_fact(const struct record *record, const struct place *place,
                               enum fact_key key)
 {

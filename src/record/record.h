@@ -68,6 +68,14 @@ bool record_has_figure(const struct record *record);
 /* NULL if there is none. */
 const struct measurement *record_measurement(const struct record *record, uint64_t id);
 
+/* The last measurement, or NULL; and later, the first that was added after it. */
+struct measurement *record_last(const struct record *record);
+struct measurement *record_after(const struct record *record, const struct measurement *last);
+
+/* The first of these findings that concerns the measurement or its GPUs and is not harmless. */
+const struct finding *finding_about(const struct record *record,
+                                    const struct measurement *measurement, const char *const *ids);
+
 /* The first value of a fact about the GPU at one end of a path, or NULL. */
 const json_t *record_gpu_fact(const struct record *record, const struct place *place,
                               enum fact_key key);

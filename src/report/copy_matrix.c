@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "report/copy_rows.h"
+#include "report/limit_cells.h"
 
 /* Jansson keeps members in the order of their first mention. */
 struct matrix {
@@ -28,6 +29,10 @@ static void set_cell(struct matrix *matrix, const char *row, const char *column,
         cell = phrase_seconds(measurement->latency.p50);
     else
         cell = phrase_rate(bytes_per_second, "B/s");
+    if (measurement->limit.bytes_per_second > 0)
+        TEXT_APPEND(cell.text, " %3.0f%%",
+                    100 * measurement->bytes_per_second.median /
+                        measurement->limit.bytes_per_second);
     declare(matrix, row, column);
     json_set_text(json_object_get(matrix->rows, row), column, cell.text);
 }
@@ -60,6 +65,33 @@ static void widen(struct spread *range, double value)
     range->max = fmax(range->max, value);
 }
 
+static void write_bounds(const struct rows *rows)
+{
+    size_t counts[BOUND_UNKNOWN + 1] = {0};
+    struct spread limit = {.min = INFINITY};
+    const char *separator = "Bound by: ";
+    char line[512] = "";
+
+    for (size_t i = 0; i < rows->count; i++) {
+        counts[rows->each[i]->binding.by]++;
+        if (rows->each[i]->limit.bytes_per_second > 0)
+            widen(&limit, rows->each[i]->limit.bytes_per_second);
+    }
+    if (limit.max > 0)
+        TEXT_SET(line, "Percentages are of the limit, %s%s%s. ", phrase_rate(limit.min, "B/s").text,
+                 limit.max > limit.min ? " to " : "",
+                 limit.max > limit.min ? phrase_rate(limit.max, "B/s").text : "");
+    for (enum bound by = BOUND_NOT_JUDGED + 1; by <= BOUND_UNKNOWN; by++) {
+        if (counts[by] > 0) {
+            TEXT_APPEND(line, "%s%s (%zu)", separator, bound_words(by), counts[by]);
+            separator = ", ";
+        }
+    }
+    TEXT_APPEND(line, ".");
+    if (*separator == ',')
+        rows->page->ops->paragraph(rows->page, line);
+}
+
 /* What the cells leave out. */
 static void write_ranges(const struct rows *rows)
 {
@@ -85,6 +117,7 @@ static void write_ranges(const struct rows *rows)
                  overlap.max, gain.min, gain.max);
     TEXT_APPEND(line, "Verified: %s.", verified_names[weakest]);
     rows->page->ops->paragraph(rows->page, line);
+    write_bounds(rows);
 }
 
 void rows_write_peer_matrix(const struct rows *rows)

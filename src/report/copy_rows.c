@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "report/limit_cells.h"
 #include "report/section.h"
 
 static const struct setting {
@@ -174,6 +175,7 @@ void rows_write_table(const struct rows *rows, bool with_path)
         else
             section_set_latency(&measurement->latency, &table);
         table_set(&table, "VERIFIED", ALIGN_LEFT, "%s", verified_names[measurement->verified]);
+        limit_set_cells(&table, measurement);
         if (measurement->status != STATUS_OK)
             table_set(&table, "STATUS", ALIGN_LEFT, "%s", status_names[measurement->status]);
     }

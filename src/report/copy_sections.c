@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "report/copy_rows.h"
+#include "report/limit_cells.h"
 
 struct sorter {
     const struct measurement *first, *end;
@@ -171,6 +172,8 @@ static void write_figures(struct sorter *sorter)
 /* A fault is told as a finding. */
 static bool has_excuse(const struct measurement *measurement)
 {
+    if (*measurement->leg)
+        return false;
     return measurement->status == STATUS_SKIPPED ||
            (measurement->status == STATUS_FAILED && measurement->reason.kind != ERROR_WRONG_BYTES &&
             measurement->reason.kind != ERROR_COMPLETION);
@@ -206,6 +209,7 @@ static void write_remarks(const struct sorter *sorter)
 
     page->after_table = page->started; /* for a gap: these concern every section */
     for (const struct measurement *each = sorter->first; each != sorter->end; each = each->next) {
+        limit_write_notes(page, sorter->left.record, each, told);
         if (has_excuse(each) && is_new(told, each->reason.message))
             write_excuse(sorter, each);
         for (size_t i = 0; measurement_has_figure(each) && i < json_array_size(each->notes); i++) {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "report/legs.h"
 
 #define BAR_CELLS 10
 #define EIGHTHS 8
@@ -25,6 +26,7 @@ const char *bound_words(enum bound bound)
         [BOUND_GPU_MEMORY] = "GPU memory",
         [BOUND_NIC_RATE] = "message rate",
         [BOUND_LINK] = "network link",
+        [BOUND_ENGINE] = "engine",
         [BOUND_UNKNOWN] = "unknown",
     };
 
@@ -42,21 +44,21 @@ static struct phrase bar_of(double share)
     return bar;
 }
 
-void limit_reserve_cells(struct table *table)
+void limit_set_share(struct table *table, const struct measurement *measurement)
 {
-    table_set(table, "LIMIT", ALIGN_RIGHT, "%s", "");
-    table_set(table, "OF LIMIT", ALIGN_RIGHT, "%s", "");
+    const double limit = measurement->limit.bytes_per_second;
+
+    if (limit <= 0)
+        return;
+
+    const double share = measurement_limited_rate(measurement) / limit;
+    table_set(table, "LIMIT", ALIGN_RIGHT, "%s", phrase_rate(limit, "B/s").text);
+    table_set(table, "OF LIMIT", ALIGN_RIGHT, "%s %3.0f%%", bar_of(share).text, 100 * share);
 }
 
 void limit_set_cells(struct table *table, const struct measurement *measurement)
 {
-    const double limit = measurement->limit.bytes_per_second;
-
-    if (limit > 0) {
-        const double share = measurement->bytes_per_second.median / limit;
-        table_set(table, "LIMIT", ALIGN_RIGHT, "%s", phrase_rate(limit, "B/s").text);
-        table_set(table, "OF LIMIT", ALIGN_RIGHT, "%s %3.0f%%", bar_of(share).text, 100 * share);
-    }
+    limit_set_share(table, measurement);
     if (measurement->binding.by != BOUND_NOT_JUDGED)
         table_set(table, "BOUND BY", ALIGN_LEFT, "%s", bound_words(measurement->binding.by));
 }
@@ -77,8 +79,15 @@ void limit_write_basis(struct page *page, const struct measurement *measurement,
                     100 * limit->healthy_least / limit->bytes_per_second,
                     100 * limit->healthy_most / limit->bytes_per_second);
     TEXT_APPEND(line, ".");
-    if (!json_object_get(told, line)) {
-        json_object_set_new_nocheck(told, line, json_null());
-        page->ops->paragraph(page, line);
-    }
+    page_write_once(page, told, line);
+}
+
+void limit_write_notes(struct page *page, const struct record *record,
+                       const struct measurement *measurement, json_t *told)
+{
+    if (measurement->leg_of)
+        return;
+    limit_write_basis(page, measurement, told);
+    if (measurement->binding.by == BOUND_UNKNOWN && !legs_exist(record, measurement))
+        page_write_once(page, told, legs_verdict(measurement).text);
 }

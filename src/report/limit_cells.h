@@ -6,11 +6,15 @@
 /* Sets LIMIT, the bar with its percentage, and BOUND BY in the last row, where they are known. */
 void limit_set_cells(struct table *table, const struct measurement *measurement);
 
-/* The same cells left empty, for a table whose columns must not depend on its first row. */
-void limit_reserve_cells(struct table *table);
+/* The same without BOUND BY. */
+void limit_set_share(struct table *table, const struct measurement *measurement);
 
 /* "PCIe link" for "pcie". */
 const char *bound_words(enum bound bound);
 
 /* Writes the basis of the limit, unless it is among the members of `told`, to which it is added. */
 void limit_write_basis(struct page *page, const struct measurement *measurement, json_t *told);
+
+/* Also what would settle an unknown bound, unless the figure's legs have a section for that. */
+void limit_write_notes(struct page *page, const struct record *record,
+                       const struct measurement *measurement, json_t *told);

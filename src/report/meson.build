@@ -1,8 +1,10 @@
 sources += files(
+  'check_page.c',
   'copy_matrix.c',
   'copy_rows.c',
   'copy_sections.c',
   'csv.c',
+  'legs.c',
   'limit_cells.c',
   'machine.c',
   'machine_tree.c',

@@ -6,6 +6,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "report/check_page.h"
+#include "report/legs.h"
 #include "report/machine.h"
 #include "report/not_checked.h"
 #include "report/posters.h"
@@ -22,6 +24,14 @@ static void write_gpu(struct page *page, const struct record *record, const stru
              fact_text(facts_get(record->facts, gpu, FACT_GPU_NAME)), phrase_capacity(memory).text,
              subject_id(gpu), gpu->machine);
     page->ops->paragraph(page, line);
+}
+
+void page_write_once(struct page *page, json_t *told, const char *text)
+{
+    if (text && !json_object_get(told, text)) {
+        json_object_set_new_nocheck(told, text, json_null());
+        page->ops->paragraph(page, text);
+    }
 }
 
 void page_write_details(struct page *page, const struct finding *finding,
@@ -57,6 +67,7 @@ static void write_results(struct page *page, const struct record *record)
         next = section_first(
             (is_copy(next) ? copy_sections_write : section_write)(page, record, next));
     posters_write(page, record);
+    legs_write(page, record);
 }
 
 static void write_machine(struct page *page, const struct fact *facts, const char *machine)
@@ -86,6 +97,8 @@ void page_compose(struct page *page, const struct record *record)
 {
     if (page->style.view == VIEW_RESULTS)
         write_results(page, record);
+    else if (page->style.view == VIEW_CHECK)
+        check_page_write(page, record);
     else
         FOR_EACH_MACHINE (machine, record->facts)
             write_machine(page, record->facts, machine);

@@ -22,6 +22,9 @@ struct page_ops {
 extern const struct page_ops text_page;
 extern const struct page_ops markdown_page;
 
+/* A paragraph, unless it is among the members of `told`, to which it is added. NULL is none. */
+void page_write_once(struct page *page, json_t *told, const char *text);
+
 /* Gives each line under a finding's summary to a format: "seen", "cost", "fix" and so on. */
 void page_write_details(struct page *page, const struct finding *finding,
                         void (*write)(struct page *page, const char *label, const char *text));

@@ -8,7 +8,7 @@
 
 static bool is_posted_by(const struct measurement *measurement, const char *poster)
 {
-    return measurement_has_figure(measurement) &&
+    return measurement_has_figure(measurement) && !measurement->leg_of &&
            strcmp(json_get_text(measurement->params, "post"), poster) == 0;
 }
 

@@ -17,6 +17,7 @@ extern const char *const report_format_names[];
 
 enum report_view {
     VIEW_RESULTS,
+    VIEW_CHECK,
     VIEW_TOPOLOGY,
     VIEW_SETTINGS,
 };

@@ -12,6 +12,7 @@
 struct section {
     const struct measurement *first, *end;
     struct page *page;
+    const struct record *record;
 };
 
 /* Declares `each`. */
@@ -21,7 +22,8 @@ struct section {
 
 static bool is_shown(const struct measurement *measurement)
 {
-    return measurement_has_figure(measurement) || measurement->status == STATUS_SKIPPED;
+    return !*measurement->leg &&
+           (measurement_has_figure(measurement) || measurement->status == STATUS_SKIPPED);
 }
 
 const struct measurement *section_first(const struct measurement *measurements)
@@ -211,14 +213,6 @@ static void write_timeline(const struct section *section, const struct measureme
     write_table(section, &table);
 }
 
-static void write_once(struct page *page, json_t *written, const char *text)
-{
-    if (text && !json_object_get(written, text)) {
-        json_object_set_new_nocheck(written, text, json_null());
-        page->ops->paragraph(page, text);
-    }
-}
-
 static void write_notes(const struct section *section)
 {
     static const char *const what_is_timed[] = {
@@ -230,7 +224,7 @@ static void write_notes(const struct section *section)
     char text[sizeof(struct error) + 32];
 
     FOR_EACH_IN (section) {
-        limit_write_basis(section->page, each, written);
+        limit_write_notes(section->page, section->record, each, written);
         if (each->latency.count > 0)
             TEXT_SET(text, "Timed: %s. The timer's resolution is %s.",
                      what_is_timed[each->latency.kind],
@@ -239,9 +233,10 @@ static void write_notes(const struct section *section)
             TEXT_SET(text, "Skipped: %s%s%s.", each->reason.message, *each->reason.fix ? "; " : "",
                      each->reason.fix);
         if (each->latency.count > 0 || each->status == STATUS_SKIPPED)
-            write_once(section->page, written, text);
+            page_write_once(section->page, written, text);
         for (size_t i = 0; measurement_has_figure(each) && i < json_array_size(each->notes); i++)
-            write_once(section->page, written, json_string_value(json_array_get(each->notes, i)));
+            page_write_once(section->page, written,
+                            json_string_value(json_array_get(each->notes, i)));
     }
 }
 
@@ -249,7 +244,7 @@ const struct measurement *section_write(struct page *page, const struct record *
                                         const struct measurement *first)
 {
     const struct path_name name = path_name_of(record, first);
-    struct section section = {.first = first, .end = first->next, .page = page};
+    struct section section = {.first = first, .end = first->next, .page = page, .record = record};
 
     while (section.end && is_shown(section.end) &&
            strcmp(path_name_of(record, section.end).text, name.text) == 0)

@@ -11,6 +11,8 @@
  * These apply throughout:
  *
  *   pace                                         completes FAULT_RATE a second on each queue
+ *   cap                                          likewise in all, unless nothing is carried
+ *   nap                                          sleeps FAULT_NS for each request that it posts
  *   delay                                        holds each post for FAULT_NS, from FAULT_END on
  *   local-key, remote-key                        the relay expects another key
  *   local-bounds, remote-bounds                  the relay's region lacks its last byte
@@ -40,11 +42,11 @@ struct faulty_queue {
 struct faulty {
     struct transport_ops ops;
     struct layout layout;
-    uint64_t rate, delay_ns;
+    uint64_t rate, delay_ns, nap_ns;
     struct faulty_queue queues[MAX_LANES];
 };
 
-/* A run uses one transport, so one table will do. */
+/* A run uses one transport at a time, so one table will do. */
 static const struct transport_ops *chosen;
 static struct transport_ops wrapped;
 
@@ -116,6 +118,8 @@ static void faulty_post(struct transport *self, unsigned index, const struct req
     unsigned before = (unsigned)MIN(queue->victim - queue->posted, count);
 
     take_time(faulty, queue);
+    if (faulty->nap_ns)
+        clock_nap(faulty->nap_ns * count);
     queue->posted += count;
     if (before > 0)
         chosen->post(self, index, requests, before);
@@ -180,6 +184,9 @@ static struct transport *faulty_open(const struct transport_config *config, stru
     faulty->ops = wrapped;
     faulty->layout = config->layout;
     faulty->rate = fault_is("pace") ? setting_number("FAULT_RATE", 0) : 0;
+    if (fault_is("cap") && chosen->carries_bytes)
+        faulty->rate = setting_number("FAULT_RATE", 0) / config->queues;
+    faulty->nap_ns = fault_is("nap") ? setting_number("FAULT_NS", 0) : 0;
     faulty->delay_ns = fault_is("delay") && ends_opened >= setting_number("FAULT_END", 0)
                            ? setting_number("FAULT_NS", 0)
                            : 0;

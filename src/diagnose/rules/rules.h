@@ -13,3 +13,7 @@ rule rule_copy_duplex;
 rule rule_copy_peers;
 rule rule_copy_host;
 rule rule_gpu_busy;
+rule rule_counters;
+rule rule_shortfalls;
+rule rule_unsteady;
+rule rule_expectations;

@@ -193,18 +193,26 @@ cuda_status cuDeviceGetAttribute(int *value, enum cuda_attribute attribute, int 
     return CUDA_OK;
 }
 
+static atomic_int retained[FAKE_MAX_GPUS];
+
+bool fake_has_context(int gpu)
+{
+    return retained[gpu] > 0;
+}
+
 cuda_status cuDevicePrimaryCtxRetain(cuda_context *context, int device)
 {
     FAKE_CALL();
     contexts[device].gpu = device;
     *context = &contexts[device];
+    retained[device]++;
     fake_count(FAKE_CONTEXTS, 1);
     return CUDA_OK;
 }
 
 cuda_status cuDevicePrimaryCtxRelease_v2(int device)
 {
-    (void)device;
+    retained[device]--;
     fake_count(FAKE_CONTEXTS, -1);
     return CUDA_OK;
 }

@@ -18,7 +18,7 @@
  *   UNPINNABLE       if 1, no NIC can register GPU memory; it needs the guest's kernel
  *   AUDIT            if 1, what was never released is listed on stderr at exit
  *
- * copy.c, peer.c and timing.c list settings of their own.
+ * copy.c, peer.c, post.c and timing.c list settings of their own.
  */
 #pragma once
 
@@ -49,6 +49,9 @@ struct cuda_context_object {
 
 int fake_version(void);
 int fake_gpu_count(void);
+
+/* For the fake NVML, which lists this process only while it has one. */
+bool fake_has_context(int gpu);
 
 /* The calling thread's GPU, or -1. */
 int fake_current_gpu(void);

@@ -1,6 +1,8 @@
 /*
  * The posting kernels of src/gpu/kernels/post.cu, on a CPU thread for each block. The styles differ
  * only in how a block's threads share the work, so one loop stands for all three.
+ *
+ *   REQUEST_NS  how long one of a block's threads takes to build a request (0)
  */
 #include "base/clock.h"
 #include "fakes/cuda/fake.h"
@@ -16,7 +18,8 @@ struct block {
     struct post_report *report;
     const uint32_t *stop;
     uint64_t *latencies;
-    uint64_t posted_ns;
+    uint64_t posted_ns, request_ns;
+    unsigned threads;
     struct post_window window;
     enum post_outcome outcome;
 };
@@ -46,6 +49,8 @@ static struct block begin(const struct post_arguments *arguments, struct fake_bl
         .report = (struct post_report *)pointer_from(arguments->reports) + place.index,
         .stop = pointer_from(arguments->stop),
         .latencies = pointer_from(arguments->latencies),
+        .request_ns = setting_number("FAKE_CUDA_REQUEST_NS", 0),
+        .threads = place.threads,
         .window = window_open(clock_ns()),
     };
 
@@ -72,6 +77,8 @@ static void post(struct block *block, uint32_t count, uint64_t now)
     const struct post_job *job = block->job;
     const uint64_t first = block->lane.first + block->window.posted;
 
+    if (block->request_ns)
+        clock_nap(round_up(count, block->threads) / block->threads * block->request_ns);
     for (uint64_t message = first; message < first + count; message++)
         send_queue_build(block->ring, message,
                          &(struct request){

@@ -5,7 +5,11 @@
  *   FAKE_NVML_BUSY        the PCI address of a GPU that another process uses...
  *   FAKE_NVML_BUSY_AFTER  ...once it has been asked about so many times (0)
  */
+#include <dlfcn.h>
+
 #include "fakes/setting.h"
+
+#define FIRST_BUS 0x18
 
 enum {
     OK = 0,
@@ -16,6 +20,7 @@ enum {
 
 static struct device {
     bool busy, is_instance;
+    int gpu;
 } last;
 
 int nvmlInit_v2(void)
@@ -25,7 +30,8 @@ int nvmlInit_v2(void)
 
 int nvmlDeviceGetHandleByPciBusId_v2(const char *address, struct device **found)
 {
-    last = (struct device){.busy = setting_is("FAKE_NVML_BUSY", address)};
+    last = (struct device){.busy = setting_is("FAKE_NVML_BUSY", address),
+                           .gpu = (int)strtol(address + strlen("0000:"), NULL, 16) - FIRST_BUS};
     *found = &last;
     return OK;
 }
@@ -44,6 +50,14 @@ int nvmlDeviceGetMigMode(const struct device *device, unsigned *current, unsigne
     return OK;
 }
 
+static bool is_open_here(const struct device *device)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    bool (*has_context)(int) = driver ? (bool (*)(int))dlsym(driver, "fake_has_context") : NULL;
+
+    return has_context && has_context(device->gpu);
+}
+
 int nvmlDeviceGetComputeRunningProcesses_v3(const struct device *device, unsigned *count,
                                             void *processes)
 {
@@ -52,6 +66,7 @@ int nvmlDeviceGetComputeRunningProcesses_v3(const struct device *device, unsigne
     (void)processes;
     if (setting_is("FAKE_NVML_MIG", "1") && !device->is_instance)
         return NO_PERMISSION;
-    *count = 1 + (device->busy && asked++ >= setting_number("FAKE_NVML_BUSY_AFTER", 0));
-    return INSUFFICIENT_SIZE;
+    *count = (unsigned)is_open_here(device) +
+             (device->busy && asked++ >= setting_number("FAKE_NVML_BUSY_AFTER", 0));
+    return *count > 0 ? INSUFFICIENT_SIZE : OK;
 }

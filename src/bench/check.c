@@ -1,0 +1,313 @@
+#include "bench/check.h"
+
+#include <stdlib.h>
+
+#include "base/crew.h"
+#include "base/host_memory.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "bench/baseline.h"
+#include "bench/copy_test.h"
+#include "bench/rdma_test.h"
+#include "machine/describe.h"
+#include "machine/nvml.h"
+#include "rdma/verbs/survey.h"
+#include "record/topology.h"
+
+#define SAMPLES 5
+#define SAMPLE_SECONDS 0.025
+
+#define MOST_MEMCPY_THREADS 64U
+#define MEMCPY_BYTES_FOR_EACH (16 * MIB)
+#define LEAST_MEMCPY_BYTES (128 * MIB)
+
+#define VENDOR_MELLANOX 0x02c9
+
+struct check check_new(void)
+{
+    const struct sampling brief = {.samples = SAMPLES, .sample_seconds = SAMPLE_SECONDS};
+    struct check check = {.rdma = rdma_no_choices(OPERATION_WRITE), .copy = copy_no_choices()};
+
+    check.rdma.sampling = check.copy.sampling = brief;
+    check.rdma.relayed = true; /* the direct route is too new to judge a machine's health by */
+    return check;
+}
+
+struct rdma_choices host_memory_choices(const struct sampling *sampling)
+{
+    struct rdma_choices choices = rdma_no_choices(OPERATION_WRITE);
+    const unsigned threads = MIN(usable_cpu_count(), MOST_MEMCPY_THREADS);
+    const uint64_t bytes =
+        MIN(MAX(threads * MEMCPY_BYTES_FOR_EACH, LEAST_MEMCPY_BYTES), host_memory_available() / 8);
+
+    choices.sampling = *sampling;
+    choices.via = "local";
+    choices.poster = POSTER_CPU;
+    choices.memory = choices.peer_memory = MEMORY_HOST;
+    choices.sizes = (struct size_list){{MIB}, 1};
+    choices.queues = choices.threads = threads;
+    choices.depth = (unsigned)MAX(bytes / threads / MIB, 2);
+    choices.batch = 1;
+    return choices;
+}
+
+static struct phrase gpu_selector_of(int index)
+{
+    struct phrase selector;
+
+    TEXT_SET(selector.text, "%d", index);
+    return selector;
+}
+
+static void record_skipped(struct check *check, const char *test, const struct place *place,
+                           const struct error *reason)
+{
+    struct error ignored;
+    struct measurement *measurement = record_add_measurement(check->record, test, &ignored);
+
+    if (!measurement)
+        return;
+    measurement->from = *place;
+    measurement_skip(measurement, reason);
+}
+
+/* Wrong bytes outrank a test that could not run, and Ctrl-C outranks all. */
+static void suffer(struct check *check, const struct error *error)
+{
+    const enum error_kind worst = check->worst.kind;
+
+    if (worst == ERROR_NONE || worst == ERROR_UNAVAILABLE || error->kind == ERROR_INTERRUPTED)
+        check->worst = *error;
+    /* Whatever hung may still hold a GPU, and would hang each test after it. */
+    for (unsigned i = 0; i < check->gpu_count && error->kind == ERROR_TIMEOUT; i++)
+        check->gpus[i]->wedged = true;
+}
+
+/* What this machine cannot do is no failure of the check. */
+static void take_outcome(struct check *check, struct measurement *before, const struct error *error)
+{
+    if (error->kind != ERROR_UNAVAILABLE && error->kind != ERROR_USAGE) {
+        suffer(check, error);
+        return;
+    }
+    for (struct measurement *each = record_after(check->record, before); each; each = each->next)
+        if (each->status == STATUS_FAILED && each->reason.kind == error->kind)
+            each->status = STATUS_SKIPPED;
+}
+
+static void run_here(struct check *check, struct rdma_choices choices)
+{
+    struct measurement *before = record_last(check->record);
+    struct error error;
+
+    choices.peer = rdma_no_choices(OPERATION_WRITE).peer;
+    if (!interrupt_check(&error) ||
+        !rdma_test_run(&choices, check->progress, check->record, &error))
+        take_outcome(check, before, &error);
+}
+
+/* It is asked before a context exists, which would take memory from the other process. */
+static bool check_free(struct check *check, const struct gpu_identity *gpu, struct error *error)
+{
+    const struct subject subject = machine_subject("gpu/%s", gpu->pci_address);
+    const struct gpu_sharing sharing = nvml_sharing_unopened(gpu);
+
+    if (!sharing.processes_known)
+        facts_add_unreadable(&check->record->facts, &subject, FACT_GPU_OTHER_PROCESSES,
+                             "NVML does not tell", &(struct origin){.source = "NVML"});
+    if (sharing.other_processes == 0 || check->rdma.nic.force)
+        return true;
+    error_set(error, ERROR_UNAVAILABLE, "another process is using GPU %d", gpu->index);
+    return fail_with_fix(error, "--force measures it all the same, which slows that process");
+}
+
+static bool open_gpu(struct check *check, int index, struct place *place, struct error *error)
+{
+    struct gpu_identity identity;
+
+    if (!gpu_identify(index, &identity, error))
+        return false;
+    describe_gpu(&check->record->facts, &identity);
+    TEXT_SET(place->gpu, "%s", identity.pci_address);
+    if (check->gpu_count == COPY_MAX_GPUS)
+        return fail(error, ERROR_UNAVAILABLE, "a check takes at most %d GPUs", COPY_MAX_GPUS);
+
+    const struct phrase selector = gpu_selector_of(index);
+    struct gpu *gpu = check_free(check, &identity, error) ? gpu_open(selector.text, error) : NULL;
+    if (gpu)
+        check->gpus[check->gpu_count++] = gpu;
+    return gpu;
+}
+
+static void open_gpus(struct check *check)
+{
+    struct place nowhere = {.memory = "gpu"};
+    struct error error;
+    int count = 0;
+
+    TEXT_SET(nowhere.machine, "%s", machine_name());
+    if (!gpu_count(&count, &error) ||
+        (count == 0 && !fail(&error, ERROR_UNAVAILABLE, "the NVIDIA driver sees no GPU")))
+        record_skipped(check, "copy", &nowhere, &error);
+    for (int index = 0; index < count && !interrupt_raised(); index++) {
+        struct place place = nowhere;
+        if (!open_gpu(check, index, &place, &error))
+            record_skipped(check, "copy", &place, &error);
+    }
+}
+
+static bool has_gpus(const struct check *check)
+{
+    return check->gpu_count > 0 && !check->gpus[0]->wedged;
+}
+
+static void check_copies(struct check *check)
+{
+    struct measurement *before = record_last(check->record);
+    struct copy_choices choices = check->copy;
+    char list[COPY_MAX_GPUS * 8] = "";
+    struct error error;
+
+    for (unsigned i = 0; i < check->gpu_count; i++)
+        TEXT_APPEND(list, "%s%d", i ? "," : "", check->gpus[i]->identity.index);
+    choices.gpus = list;
+    choices.chosen[AXIS_ENGINE] = BIT(ENGINE_CE);
+    choices.chosen[AXIS_GROUP] = BIT(GROUP_SINGLE);
+    if (check->gpu_count > 1) {
+        choices.chosen[AXIS_PEER_OP] = BIT(PEER_WRITE);
+        choices.chosen[AXIS_PEER_ACCESS] = BIT(ACCESS_ON);
+    }
+    if (!copy_test_run(&choices, check->progress, check->record, &error))
+        take_outcome(check, before, &error);
+}
+
+static void check_kernel_write(struct check *check, const struct gpu *gpu)
+{
+    const struct phrase selector = gpu_selector_of(gpu->identity.index);
+    struct rdma_choices choices = check->rdma;
+
+    choices.gpu = selector.text;
+    choices.via = "local";
+    choices.poster = POSTER_GPU;
+    run_here(check, choices);
+}
+
+/* With no GPU that may be used, a test must not go and find one. */
+static struct rdma_choices from_gpu_or_host(const struct check *check, const char *selector)
+{
+    struct rdma_choices choices = check->rdma;
+
+    choices.gpu = has_gpus(check) ? selector : NULL;
+    if (!choices.gpu) {
+        choices.poster = POSTER_CPU;
+        choices.memory = MEMORY_HOST;
+    }
+    return choices;
+}
+
+/* The index of the nearest GPU, and among equals of one whose best NIC this is. */
+static int gpu_for_nic(const struct check *check, const struct subject *nic)
+{
+    const struct fact *facts = check->record->facts;
+    unsigned least = UINT_MAX;
+    int index = 0;
+
+    for (unsigned i = 0; i < check->gpu_count; i++) {
+        const struct gpu_identity *identity = &check->gpus[i]->identity;
+        const struct subject gpu = machine_subject("gpu/%s", identity->pci_address);
+        const struct subject *best = topology_best_nic(facts, &gpu);
+        const unsigned rank =
+            2 * topology_distance(facts, &gpu, nic) + !(best && strcmp(best->name, nic->name) == 0);
+        if (rank < least)
+            index = identity->index;
+        least = MIN(least, rank);
+    }
+    return index;
+}
+
+/* Some NICs reach themselves by way of the switch, and nothing may leave without a HOST. */
+static bool check_loops_within(const struct check *check, const struct survey_port *port,
+                               const struct subject *nic, struct error *error)
+{
+    if (port->vendor == VENDOR_MELLANOX ||
+        fact_is_true(facts_get(check->record->facts, nic, FACT_NIC_SOFTWARE)))
+        return true;
+    error_set(error, ERROR_UNAVAILABLE, "the loopback of %s may pass over the network",
+              port->device);
+    return fail_with_fix(error, "gpupath write -d %s measures it", subject_id(nic));
+}
+
+static void check_nic(struct check *check, const struct survey_port *port)
+{
+    const struct subject nic = machine_subject("nic/%s", nic_label(port->device, port->port).text);
+    const struct phrase selector = gpu_selector_of(gpu_for_nic(check, &nic));
+    struct rdma_choices choices = from_gpu_or_host(check, selector.text);
+    struct nic_list own = {.names[0].port = port->port, .count = 1};
+    struct place place = {.memory = "host", .nic_count = 1};
+    struct error error;
+
+    TEXT_SET(own.names[0].device, "%s", port->device);
+    TEXT_SET(place.machine, "%s", nic.machine);
+    TEXT_SET(place.nics[0], "%s", subject_id(&nic));
+    choices.via = "verbs";
+    choices.nic.devices = choices.nic.peer_devices = own;
+    if (check_loops_within(check, port, &nic, &error))
+        run_here(check, choices);
+    else
+        record_skipped(check, "write", &place, &error);
+}
+
+/* The rules about settings tell of ports that are down, or closed to this process. */
+static void check_nics(struct check *check)
+{
+    struct error error;
+    struct survey *survey = survey_take(&error);
+
+    if (!survey)
+        suffer(check, &error);
+    for (unsigned i = 0; survey && i < survey->port_count; i++)
+        if (survey_port_is_usable(&survey->ports[i]))
+            check_nic(check, &survey->ports[i]);
+    free(survey);
+}
+
+/* From each GPU in turn, by its best NIC: the server takes one client at a time. */
+static void check_host(struct check *check)
+{
+    struct error error;
+
+    for (unsigned i = 0; i < (has_gpus(check) ? check->gpu_count : 1); i++) {
+        const struct phrase selector =
+            gpu_selector_of(has_gpus(check) ? check->gpus[i]->identity.index : 0);
+        const struct rdma_choices choices = from_gpu_or_host(check, selector.text);
+        if (!interrupt_check(&error) ||
+            !rdma_test_run(&choices, check->progress, check->record, &error)) {
+            suffer(check, &error);
+            return;
+        }
+    }
+}
+
+bool check_run(struct check *check, struct error *error)
+{
+    if (!rdma_choices_check(&check->rdma, error))
+        return false;
+    baseline_take(&check->record->facts);
+    run_here(check, host_memory_choices(&check->rdma.sampling));
+    open_gpus(check);
+    if (has_gpus(check) && !interrupt_raised())
+        check_copies(check);
+    for (unsigned i = 0; i < check->gpu_count && has_gpus(check); i++)
+        check_kernel_write(check, check->gpus[i]);
+    check_nics(check);
+    if (check->rdma.peer.host)
+        check_host(check);
+    *error = check->worst;
+    return interrupt_check(error) && error->kind == ERROR_NONE;
+}
+
+void check_close(struct check *check)
+{
+    for (unsigned i = 0; i < check->gpu_count; i++)
+        gpu_close(check->gpus[i]);
+}

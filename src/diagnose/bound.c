@@ -1,0 +1,204 @@
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "diagnose/reasoning.h"
+#include "record/copy_figure.h"
+
+#define REAL_GAIN 1.25
+#define ABOVE_LIMIT 1.05
+#define NEAR_CAP 0.9
+
+struct phrase rate_of(const struct measurement *measurement)
+{
+    return strcmp(json_get_text(measurement->params, "via"), "null") == 0
+               ? phrase_rate(measurement->ops_per_second.median, "/s")
+               : phrase_rate(measurement->bytes_per_second.median, "B/s");
+}
+
+enum bound host_link_of(const struct record *record, const struct place *gpu)
+{
+    const struct subject subject = subject_of(gpu->machine, "gpu/%s", gpu->gpu);
+    const struct fact *model = facts_get(record->facts, &subject, FACT_GPU_MEMORY_MODEL);
+
+    if (fact_is(model, "integrated"))
+        return BOUND_HOST_MEMORY;
+    return fact_is(model, "coherent") ? BOUND_C2C : BOUND_PCIE;
+}
+
+static bool is_over(const struct reasoning *self)
+{
+    return self->binding.by != BOUND_NOT_JUDGED || self->missing != LEG_COUNT;
+}
+
+const struct measurement *ask_leg(struct reasoning *self, enum leg leg)
+{
+    const struct measurement *result = experiment_result(self->record, self->figure, leg);
+    struct experiment unused;
+
+    if (result && result->bytes_per_second.median > 0)
+        return result;
+    if (result)
+        TEXT_SET(self->doubt, "the leg %s gave no figure", leg_names[leg]);
+    else if (!is_over(self) && experiment_design(self->figure, leg, &unused))
+        self->missing = leg;
+    return NULL;
+}
+
+/* Other work on a machine only slows samples, so the fastest shows what the median may hide. */
+bool outruns(struct reasoning *self, const struct measurement *one, const struct measurement *other)
+{
+    const struct spread *slower = &other->bytes_per_second;
+
+    if (!one)
+        return false;
+    if (one->bytes_per_second.median >= REAL_GAIN * slower->median &&
+        one->bytes_per_second.median > slower->max)
+        return true;
+    if (one->bytes_per_second.median >= REAL_GAIN * slower->median)
+        TEXT_SET(self->doubt, "the samples vary as much as the legs differ");
+    return false;
+}
+
+const struct measurement *leg_gains(struct reasoning *self, enum leg leg)
+{
+    const struct measurement *result = ask_leg(self, leg);
+
+    return outruns(self, result, self->figure) ? result : NULL;
+}
+
+static PRINTF_LIKE(4, 0) void settle(struct reasoning *self, enum bound bound,
+                                     const char *next_step, const char *because, va_list arguments)
+{
+    if (is_over(self))
+        return;
+    self->binding.by = bound;
+    vsnprintf(self->binding.because, sizeof(self->binding.because), because, arguments);
+    TEXT_SET(self->binding.next_step, "%s", next_step);
+}
+
+void convict(struct reasoning *self, enum bound bound, const char *because, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, because);
+    settle(self, bound, "", because, arguments);
+    va_end(arguments);
+}
+
+void leave_unknown(struct reasoning *self, const char *next_step, const char *because, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, because);
+    settle(self, BOUND_UNKNOWN, next_step, because, arguments);
+    va_end(arguments);
+}
+
+void convict_last(struct reasoning *self, enum bound bound, const char *because, ...)
+{
+    va_list arguments;
+
+    if (*self->doubt)
+        leave_unknown(self, "repeat it on an idle machine, and see the legs in the record",
+                      "no leg is clearly faster, but %s", self->doubt);
+    va_start(arguments, because);
+    settle(self, bound, "", because, arguments);
+    va_end(arguments);
+}
+
+bool figure_saturates(const struct measurement *figure)
+{
+    return figure->limit.bytes_per_second > 0 &&
+           measurement_limited_rate(figure) >= figure->limit.healthy_least;
+}
+
+static void suspect_cap(struct reasoning *self)
+{
+    const struct measurement *figure = self->figure;
+    const double cap = json_get_real(figure->params, "rate");
+
+    if (cap > 0 && figure->bytes_per_second.median >= NEAR_CAP * cap * (figure->two_way ? 2 : 1))
+        convict(self, BOUND_RATE_CAP, "--rate holds it to %s", phrase_rate(cap, "B/s").text);
+}
+
+static void suspect_narrowest_hop(struct reasoning *self)
+{
+    const struct limit *limit = &self->figure->limit;
+
+    if (!figure_saturates(self->figure))
+        return;
+
+    const double share = measurement_limited_rate(self->figure) / limit->bytes_per_second;
+    if (share > ABOVE_LIMIT)
+        leave_unknown(self, "check what the limit assumes, and use buffers too large for a cache",
+                      "it is above the limit, so the bytes do not all cross that hop");
+    convict(self, limit->hop, "it reaches %.0f%% of the limit, so no setting will add much",
+            100 * share);
+}
+
+/* Legs need both ends to be ours. */
+static bool can_have_legs(const struct measurement *figure)
+{
+    return !*figure->tool && !*figure->leg && !json_object_get(figure->params, "protocol") &&
+           (is_copy(figure) || json_object_get(figure->params, "post"));
+}
+
+static struct reasoning reason(const struct record *record, const struct measurement *figure)
+{
+    struct reasoning self = {record, figure, trial_of(figure), .missing = LEG_COUNT};
+
+    suspect_cap(&self);
+    suspect_narrowest_hop(&self);
+    if (!can_have_legs(figure))
+        return self;
+    for (suspect *const *each = is_copy(figure) ? copy_suspects : rdma_suspects;
+         *each && !is_over(&self); each++)
+        (*each)(&self);
+    return self;
+}
+
+static struct binding binding_of(const struct record *record, const struct measurement *figure)
+{
+    if (figure->bytes_per_second.median == 0)
+        return (struct binding){.by = BOUND_NOT_JUDGED};
+
+    struct binding binding = reason(record, figure).binding;
+    if (binding.by != BOUND_NOT_JUDGED)
+        return binding;
+    binding.by = BOUND_UNKNOWN;
+    if (can_have_legs(figure))
+        TEXT_SET(binding.next_step, "run gpupath %s with --why, which measures the legs apart",
+                 figure->test);
+    else if (!*figure->leg)
+        TEXT_SET(binding.next_step, "measure the same path with gpupath at both ends, and --why");
+    return binding;
+}
+
+/* Several flows at once may be bound as one of them is alone, so single ones go first. */
+void bounds_derive(struct record *record)
+{
+    for (int several = 0; several <= 1; several++)
+        for (struct measurement *each = record->measurements; each; each = each->next)
+            if ((each->flow_count > 0) == several)
+                each->binding = binding_of(record, each);
+}
+
+bool bound_next_experiment(const struct record *record, const struct measurement *figure,
+                           struct experiment *experiment)
+{
+    /* These show how much room each part has, even where the figure needs no explaining. */
+    static const enum leg always[] = {LEG_POSTING, LEG_GPU_LINK, LEG_CPU_FROM_HOST,
+                                      LEG_CPU_FROM_GPU};
+
+    if (figure->status != STATUS_OK || figure->bytes_per_second.median == 0 ||
+        !can_have_legs(figure))
+        return false;
+    for (size_t i = 0; i < ARRAY_SIZE(always); i++)
+        if (!experiment_result(record, figure, always[i]) &&
+            experiment_design(figure, always[i], experiment))
+            return true;
+
+    const enum leg missing = reason(record, figure).missing;
+    return missing != LEG_COUNT && experiment_design(figure, missing, experiment);
+}

@@ -1,0 +1,282 @@
+/* docs/limits.md gives the arithmetic, and the published figures behind the healthy ranges. */
+#include "diagnose/ceilings.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "record/pcie.h"
+
+#define LARGE_MESSAGE GIB
+#define LARGEST_MTU 4096
+
+/* Bytes on the wire for each packet, beside its payload. */
+#define INFINIBAND_OVERHEAD 26
+#define ROCE_OVERHEAD 82
+#define ROCE_V1_OVERHEAD 94
+#define ROCE_IPV6_OVERHEAD 102
+#define WRITE_HEADER 16 /* in the first packet of a message */
+#define ETHERNET_OVERHEAD 38
+#define TCP_HEADERS 52
+
+#define USUAL_C2C_RATE 450e9
+
+static void assume(struct ceiling *ceiling, const char *format, ...) PRINTF_LIKE(2, 3);
+static void assume(struct ceiling *ceiling, const char *format, ...)
+{
+    size_t free = 0;
+    va_list arguments;
+
+    while (free + 1 < ARRAY_SIZE(ceiling->assumed) && *ceiling->assumed[free])
+        free++;
+    va_start(arguments, format);
+    vsnprintf(ceiling->assumed[free], sizeof(ceiling->assumed[free]), format, arguments);
+    va_end(arguments);
+}
+
+static uint64_t number(const struct fact *facts, const struct subject *subject, enum fact_key key)
+{
+    return fact_number(facts_get(facts, subject, key));
+}
+
+static uint64_t link_number(const struct fact *facts, const struct subject *function,
+                            enum fact_key key)
+{
+    return fact_number(topology_link_fact(facts, function, key));
+}
+
+static uint64_t message_bytes(const struct traffic *traffic)
+{
+    return traffic->message_bytes ? MIN(traffic->message_bytes, LARGE_MESSAGE) : LARGE_MESSAGE;
+}
+
+static uint64_t least_known(uint64_t one, uint64_t other)
+{
+    return one && other ? MIN(one, other) : MAX(one, other);
+}
+
+/* An idle GPU slows its link, so only a reading under load can be taken as it is. */
+static uint64_t generation_in_use(const struct fact *facts, const struct pcie_link *link,
+                                  bool is_gpu, struct ceiling *ceiling)
+{
+    const struct fact *seen = topology_link_fact(facts, &link->lower, FACT_PCI_GENERATION);
+    uint64_t slot = link_number(facts, &link->lower, FACT_PCI_HOST_GENERATION);
+    uint64_t most = link_number(facts, &link->lower, FACT_PCI_MAX_GENERATION);
+
+    if (seen && (!is_gpu || seen->when == WHEN_UNDER_LOAD))
+        return fact_number(seen);
+    if (most)
+        most = least_known(most,
+                           slot ? slot : link_number(facts, &link->upper, FACT_PCI_MAX_GENERATION));
+    if (most <= fact_number(seen))
+        return fact_number(seen);
+    assume(ceiling, "PCIe %" PRIu64 ".0 under load", most);
+    return most;
+}
+
+static uint64_t payload_in_use(const struct fact *facts, const struct pcie_link *link,
+                               const struct traffic *traffic, struct ceiling *ceiling)
+{
+    uint64_t payload = number(facts, &link->lower, FACT_PCI_PAYLOAD);
+
+    if (!payload && message_bytes(traffic) > PCIE_USUAL_PAYLOAD / 2)
+        assume(ceiling, "%d B payloads", PCIE_USUAL_PAYLOAD);
+    return MIN(payload ? payload : PCIE_USUAL_PAYLOAD, message_bytes(traffic));
+}
+
+struct ceiling ceiling_of_pcie(const struct fact *facts, const struct subject *device,
+                               const struct pcie_link *link, const struct traffic *traffic)
+{
+    const bool is_own = strcmp(topology_function(facts, device).name, link->lower.name) == 0;
+    const struct phrase label = topology_label(facts, device);
+    struct ceiling ceiling = {BOUND_PCIE, .healthy_least = traffic->two_way ? 0.62 : 0.83,
+                              .healthy_most = 0.99};
+    uint64_t width = link_number(facts, &link->lower, FACT_PCI_WIDTH);
+    uint64_t generation =
+        generation_in_use(facts, link, is_own && text_starts_with(device->name, "gpu/"), &ceiling);
+
+    if (pcie_raw_rate(generation, width) == 0) {
+        ceiling = (struct ceiling){.kind = BOUND_PCIE};
+        assume(&ceiling, "no narrower PCIe link %s %s", is_own ? "at" : "above", label.text);
+        return ceiling;
+    }
+    ceiling.bytes_per_second =
+        pcie_payload_rate(generation, width, payload_in_use(facts, link, traffic, &ceiling));
+    TEXT_SET(ceiling.basis, "PCIe %" PRIu64 ".0 x%" PRIu64 " %s %s", generation, width,
+             is_own ? "of" : "above", label.text);
+    if (!is_own)
+        TEXT_APPEND(ceiling.basis, " (%s)", subject_id(&link->lower));
+    return ceiling;
+}
+
+/* Up to FDR, InfiniBand is named by its signalling rate, and since then by its data rate. */
+static double infiniband_encoding(uint64_t rate, const char *lanes)
+{
+    const uint64_t gigabits = rate / 125000000;
+
+    if (strstr(lanes, "SDR") || strstr(lanes, "DDR") || strstr(lanes, "QDR"))
+        return 0.8;
+    if (strstr(lanes, "FDR") || gigabits == 56)
+        return 64.0 / 66 * 56.25 / 56;
+    return !*lanes && (gigabits == 10 || gigabits == 20 || gigabits == 40) ? 0.8 : 1;
+}
+
+static unsigned roce_overhead(const struct fact *facts, const struct subject *nic,
+                              const struct traffic *traffic, struct ceiling *ceiling)
+{
+    const struct subject gid = subject_of(nic->machine, "gid/%s/%lld", subject_id(nic),
+                                          json_integer_value(traffic->gid_index));
+    const char *value = fact_text(facts_get(facts, &gid, FACT_GID_VALUE));
+
+    if (traffic->roce_v1)
+        return ROCE_V1_OVERHEAD;
+    if (!json_is_integer(traffic->gid_index) || !*value) {
+        assume(ceiling, "RoCE v2 over IPv4");
+        return ROCE_OVERHEAD;
+    }
+    return text_starts_with(value, "0000:0000:0000:0000:0000:ffff") ? ROCE_OVERHEAD
+                                                                    : ROCE_IPV6_OVERHEAD;
+}
+
+/* The port of a bond shows the rate of one member. */
+static uint64_t port_rate(const struct fact *facts, const struct subject *nic)
+{
+    const struct subject interface =
+        subject_of(nic->machine, "net/%s", fact_text(facts_get(facts, nic, FACT_PORT_INTERFACE)));
+    const bool is_bond = fact_is(facts_get(facts, &interface, FACT_NET_KIND), "bond");
+
+    return MAX(number(facts, nic, FACT_PORT_RATE),
+               is_bond ? number(facts, &interface, FACT_NET_RATE) : 0);
+}
+
+static double payload_share(const struct traffic *traffic, uint64_t mtu, unsigned overhead)
+{
+    const uint64_t bytes = message_bytes(traffic);
+    const uint64_t packets = (bytes + mtu - 1) / mtu;
+
+    return (double)bytes /
+           (double)(bytes + packets * overhead + (traffic->is_write ? WRITE_HEADER : 0));
+}
+
+static bool is_software(const struct fact *facts, const struct subject *nic)
+{
+    const struct fact *software = facts_get(facts, nic, FACT_NIC_SOFTWARE);
+
+    return software ? fact_is_true(software)
+                    : text_starts_with(subject_id(nic), "rxe") ||
+                          text_starts_with(subject_id(nic), "siw");
+}
+
+struct ceiling ceiling_of_port(const struct fact *facts, const struct subject *nic,
+                               const struct traffic *traffic)
+{
+    const char *layer = *traffic->link_layer
+                            ? traffic->link_layer
+                            : fact_text(facts_get(facts, nic, FACT_PORT_LINK_LAYER));
+    const bool is_roce = strcmp(layer, "Ethernet") == 0;
+    const uint64_t rate = is_software(facts, nic) ? 0 : port_rate(facts, nic);
+    uint64_t mtu = traffic->mtu ? traffic->mtu : number(facts, nic, FACT_PORT_MTU);
+    struct ceiling ceiling = {BOUND_LINK, .healthy_least = 0.95, .healthy_most = 1};
+
+    if (rate == 0) {
+        assume(&ceiling, "no slower link at %s", subject_id(nic));
+        return ceiling;
+    }
+    if (!*layer)
+        assume(&ceiling, "InfiniBand");
+    if (!mtu)
+        assume(&ceiling, "MTU %" PRIu64, mtu = LARGEST_MTU);
+    if (is_roce)
+        ceiling.bytes_per_second =
+            (double)rate *
+            payload_share(traffic, mtu, roce_overhead(facts, nic, traffic, &ceiling));
+    else
+        ceiling.bytes_per_second =
+            (double)rate * payload_share(traffic, mtu, INFINIBAND_OVERHEAD) *
+            infiniband_encoding(rate, fact_text(facts_get(facts, nic, FACT_PORT_LANES)));
+    TEXT_SET(ceiling.basis, "%s %gG of %s at MTU %" PRIu64, is_roce ? "RoCE" : "InfiniBand",
+             (double)rate * 8 / 1e9, subject_id(nic), mtu);
+    return ceiling;
+}
+
+struct ceiling ceiling_of_interface(const struct fact *facts, const struct subject *interface)
+{
+    const struct subject host = subject_of(interface->machine, "host");
+    const struct fact *kind = facts_get(facts, interface, FACT_NET_KIND);
+    const uint64_t rate = number(facts, interface, FACT_NET_RATE);
+    const uint64_t mtu = number(facts, interface, FACT_NET_MTU);
+    struct ceiling ceiling = {BOUND_LINK, .healthy_least = 0.95, .healthy_most = 1};
+
+    if (!(fact_is(kind, "physical") || fact_is(kind, "bond")) || !rate || mtu <= TCP_HEADERS ||
+        !fact_is(facts_get(facts, &host, FACT_HOST_HYPERVISOR), "none")) {
+        assume(&ceiling, "no slower network");
+        return ceiling;
+    }
+    ceiling.bytes_per_second =
+        (double)rate * (double)(mtu - TCP_HEADERS) / (double)(mtu + ETHERNET_OVERHEAD);
+    TEXT_SET(ceiling.basis, "TCP over %gG of %s at MTU %" PRIu64, (double)rate * 8 / 1e9,
+             subject_id(interface), mtu);
+    assume(&ceiling, "Ethernet and IPv4");
+    return ceiling;
+}
+
+static double nvlink_rate(const struct fact *facts, const struct subject *gpu,
+                          struct ceiling *ceiling)
+{
+    static const double data_rates[] = {25e9, 50e9};
+    const double reported = (double)number(facts, gpu, FACT_NVLINK_RATE);
+    const long major = strtol(fact_text(facts_get(facts, gpu, FACT_GPU_CAPABILITY)), NULL, 10);
+
+    /* The driver gives the signalling rate, which is 3 to 6% higher. */
+    for (size_t i = 0; i < ARRAY_SIZE(data_rates); i++)
+        if (reported > data_rates[i] && reported < 1.07 * data_rates[i])
+            return data_rates[i];
+    if (reported > 0)
+        return reported;
+
+    const double usual = major >= 10 ? 50e9 : major == 6 ? 20e9 : 25e9;
+    assume(ceiling, "%s for each NVLink", phrase_rate(usual, "B/s").text);
+    return usual;
+}
+
+struct ceiling ceiling_of_nvlink(const struct fact *facts, const struct subject *gpu,
+                                 const struct subject *peer)
+{
+    const uint64_t direct = topology_nvlinks(facts, gpu, peer->name);
+    const uint64_t links = direct ? direct : topology_nvlinks(facts, gpu, "switch");
+    struct ceiling ceiling = {BOUND_NVLINK, .healthy_least = 0.8, .healthy_most = 0.93};
+
+    ceiling.bytes_per_second = (double)links * nvlink_rate(facts, gpu, &ceiling);
+    TEXT_SET(ceiling.basis, "%" PRIu64 " NVLink%s of %s", links, plural(links),
+             topology_label(facts, gpu).text);
+    return ceiling;
+}
+
+struct ceiling ceiling_of_c2c(const struct fact *facts, const struct subject *gpu)
+{
+    struct ceiling ceiling = {BOUND_C2C, .healthy_least = 0.76, .healthy_most = 0.93};
+
+    ceiling.bytes_per_second =
+        (double)number(facts, gpu, FACT_C2C_LINKS) * (double)number(facts, gpu, FACT_C2C_RATE);
+    if (ceiling.bytes_per_second == 0) {
+        ceiling.bytes_per_second = USUAL_C2C_RATE;
+        assume(&ceiling, "the C2C rate of GH200 and GB200");
+    }
+    TEXT_SET(ceiling.basis, "C2C of %s", topology_label(facts, gpu).text);
+    return ceiling;
+}
+
+struct ceiling ceiling_of_gpu_memory(const struct fact *facts, const struct subject *gpu)
+{
+    const uint64_t bits = number(facts, gpu, FACT_GPU_MEMORY_BUS);
+    const double transfers = 2 * (double)number(facts, gpu, FACT_GPU_MEMORY_CLOCK);
+    const double both_ways = (double)bits / 8 * transfers;
+    struct ceiling ceiling = {BOUND_GPU_MEMORY, both_ways / 2, .healthy_least = 0.8,
+                              .healthy_most = 0.95};
+
+    TEXT_SET(ceiling.basis, "half the %s of %s's memory, as a copy reads and writes",
+             phrase_rate(both_ways, "B/s").text, topology_label(facts, gpu).text);
+    return ceiling;
+}

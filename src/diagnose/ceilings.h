@@ -1,0 +1,47 @@
+/*
+ * What each kind of hop can carry one way, net of encoding and headers, from the facts about it.
+ * A rate of 0 means that it is not known; `assumed` then says what a limit without it takes on
+ * trust.
+ */
+#pragma once
+
+#include "record/topology.h"
+
+/* What crosses a hop, as far as it changes the share of headers. Each is 0 if unknown. */
+struct traffic {
+    uint64_t message_bytes;
+    uint64_t mtu;
+    const char *link_layer; /* where another tool's output gives it, or "" */
+    bool is_write;
+    bool two_way;
+    const json_t *gid_index; /* of the NIC that is asked about */
+    bool roce_v1;
+};
+
+struct ceiling {
+    enum bound kind;
+    double bytes_per_second;
+    double healthy_least, healthy_most; /* the shares of it that healthy machines reach */
+    char basis[128];
+    char assumed[3][96];
+};
+
+/* `device` is the GPU or NIC whose path the link is on. */
+struct ceiling ceiling_of_pcie(const struct fact *facts, const struct subject *device,
+                               const struct pcie_link *link, const struct traffic *traffic);
+
+/* InfiniBand or RoCE. Unknown for a software device, whose rate is nominal. */
+struct ceiling ceiling_of_port(const struct fact *facts, const struct subject *nic,
+                               const struct traffic *traffic);
+
+/* TCP over a network interface. Unknown unless it is hardware. */
+struct ceiling ceiling_of_interface(const struct fact *facts, const struct subject *interface);
+
+/* The links of `gpu` that lead to `peer`, directly or through switches. */
+struct ceiling ceiling_of_nvlink(const struct fact *facts, const struct subject *gpu,
+                                 const struct subject *peer);
+
+struct ceiling ceiling_of_c2c(const struct fact *facts, const struct subject *gpu);
+
+/* For a copy within the GPU, which reads and writes each byte. */
+struct ceiling ceiling_of_gpu_memory(const struct fact *facts, const struct subject *gpu);

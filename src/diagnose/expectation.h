@@ -1,0 +1,14 @@
+/*
+ * What `check --expect` holds a machine to. It is kept in the record as the fact check.expected:
+ * from each quantity's name to the least that all must reach, or to a list, greatest first, that
+ * the best of them must reach one by one.
+ */
+#pragma once
+
+#include "record/record.h"
+
+/* From a file of either form. A record's figures are lowered by `tolerance`, a share of them. */
+json_t *expectation_read(const char *text, size_t size, double tolerance, struct error *error);
+
+/* Fails if something that is expected could not be checked. */
+bool expectation_check_complete(const struct record *record, struct error *error);

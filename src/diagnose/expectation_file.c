@@ -1,0 +1,159 @@
+/* The two forms of the file that --expect names. */
+#include <math.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "diagnose/expectation.h"
+#include "diagnose/observed.h"
+#include "record/from_json.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define GREATEST_COUNT 4096
+
+static json_t *all_that_it_shows(const struct record *record, double tolerance)
+{
+    json_t *expected = json_object();
+    struct observed observed;
+
+    for (const struct quantity *each = quantities; each->name; each++) {
+        json_auto_t *values = json_array();
+        observe(record, each, &observed);
+        for (unsigned i = 0; i < observed.count; i++)
+            json_array_append_new(values,
+                                  json_real(observed.each[i].value *
+                                            (each->measure == MEASURE_FIGURE ? 1 - tolerance : 1)));
+        if (observed.count > 0)
+            json_object_set(expected, each->name, values);
+    }
+    return expected;
+}
+
+/* Another test's figures have other sizes and shapes, and would be no fair measure. */
+static bool check_is_model(const struct record *record, struct error *error)
+{
+    const char *command = json_string_value(json_array_get(record->command, 1));
+
+    if (!record->facts || (record->measurements && !(command && strcmp(command, "check") == 0)))
+        error_set(error, ERROR_USAGE, "it is not the record of a check, nor a snapshot");
+    else if (record->findings && record->findings->severity == SEVERITY_FAULT)
+        error_set(error, ERROR_USAGE, "it is not the record of a good node: it has the fault %s",
+                  record->findings->id);
+    else
+        return true;
+    return fail_with_fix(error, "make one on a good node with gpupath check -o FILE");
+}
+
+static json_t *read_record(const char *text, size_t size, double tolerance, struct error *error)
+{
+    struct record record;
+
+    if (!record_from_json_text(text, size, &record, error))
+        return NULL;
+
+    json_t *expected =
+        check_is_model(&record, error) ? all_that_it_shows(&record, tolerance) : NULL;
+    record_free(&record);
+    return expected;
+}
+
+static bool read_value(const json_t *stated, enum measure measure, double *value,
+                       struct error *error)
+{
+    const char *text = json_string_value(stated);
+
+    if (measure == MEASURE_COUNT) {
+        *value = json_number_value(stated);
+        return (json_is_number(stated) && *value == floor(*value) && *value >= 0 &&
+                *value <= GREATEST_COUNT) ||
+               fail(error, ERROR_USAGE, "give a whole number from 0 to %d", GREATEST_COUNT);
+    }
+    if (measure == MEASURE_ROUTE) {
+        *value = text ? text_index(route_names, text) : -1;
+        return *value >= 0 || fail(error, ERROR_USAGE, "give \"tcp\", \"verbs\" or \"gpudirect\"");
+    }
+    return text ? parse_rate(text, value, error)
+                : fail(error, ERROR_USAGE, "give a rate with its unit, such as \"50GB/s\"");
+}
+
+static const struct quantity *find_quantity(const char *name, bool is_figure, struct error *error)
+{
+    error_set(error, ERROR_USAGE, "'%.40s' is nothing that can be expected%s", name,
+              is_figure ? " under 'minimum'" : "");
+    error_set_fix(error, "the names are%s", is_figure ? "" : " minimum");
+    for (const struct quantity *each = quantities; each->name; each++) {
+        if ((each->measure == MEASURE_FIGURE) != is_figure)
+            continue;
+        if (strcmp(each->name, name) == 0)
+            return each;
+        TEXT_APPEND(error->fix, " %s", each->name);
+    }
+    return NULL;
+}
+
+/* With a count of NICs, only so many are meant: a machine may have slower ones for other work. */
+static json_t *for_whom(const struct quantity *quantity, double value, uint64_t nics)
+{
+    if (!quantity->for_each_nic || nics == 0)
+        return json_real(value);
+
+    json_t *values = json_array();
+    while (json_array_size(values) < MIN(nics, MAX_OBSERVED))
+        json_array_append_new(values, json_real(value));
+    return values;
+}
+
+static bool read_members(json_t *object, bool are_figures, uint64_t nics, json_t *expected,
+                         struct error *error)
+{
+    const char *name;
+    json_t *stated;
+    double value;
+
+    json_object_foreach (object, name, stated) {
+        if (!are_figures && strcmp(name, "minimum") == 0)
+            continue;
+
+        const struct quantity *quantity = find_quantity(name, are_figures, error);
+        if (!quantity)
+            return false;
+        if (!read_value(stated, quantity->measure, &value, error))
+            return fail_within(error, "%s", name);
+        json_object_set_new(expected, name, for_whom(quantity, value, nics));
+    }
+    return true;
+}
+
+static json_t *read_statement(json_t *document, struct error *error)
+{
+    json_t *minimum = json_object_get(document, "minimum");
+    const uint64_t nics = json_get_count(document, "nics");
+    json_auto_t *expected = json_object();
+
+    if (minimum && !json_is_object(minimum)) {
+        error_set(error, ERROR_USAGE, "'minimum' is not an object");
+        return NULL;
+    }
+    if (!read_members(document, false, nics, expected, error) ||
+        !read_members(minimum, true, nics, expected, error))
+        return NULL;
+    if (json_object_size(expected) > 0)
+        return json_incref(expected);
+    error_set(error, ERROR_USAGE, "it expects nothing");
+    error_set_fix(error,
+                  "write a JSON object such as {\"gpus\": 8, \"minimum\": {\"h2d\": \"50GB/s\"}}");
+    return NULL;
+}
+
+json_t *expectation_read(const char *text, size_t size, double tolerance, struct error *error)
+{
+    const size_t mark = text_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    json_error_t problem;
+    json_auto_t *document = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &problem);
+
+    if (!document) {
+        error_set(error, ERROR_USAGE, "not JSON: line %d: %s", problem.line, problem.text);
+        return NULL;
+    }
+    return json_object_get(document, "format") ? read_record(text, size, tolerance, error)
+                                               : read_statement(document, error);
+}

@@ -1,0 +1,359 @@
+/*
+ * A figure is one flow or several at once: both ways, a rail each, a GPU each. Each flow in turn
+ * takes what its narrowest hop has left, so a hop that flows share counts once.
+ */
+#include "diagnose/limit.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "diagnose/ceilings.h"
+
+/* A flow crosses two PCIe trees at most, up and down in each, and what joins them. */
+#define FLOW_MAX_HOPS (4 * PCIE_MAX_DEPTH + 6)
+
+enum way {
+    OUTWARD, /* away from the device that the hop belongs to */
+    INWARD,
+};
+
+struct flow {
+    const struct fact *facts;
+    const struct measurement *measurement;
+    struct traffic traffic;
+    unsigned count;
+    struct hop {
+        char name[MACHINE_NAME_SIZE + 2 * SUBJECT_SIZE]; /* the same for all flows that share it */
+        char machine[MACHINE_NAME_SIZE];
+        struct ceiling ceiling;
+    } hops[FLOW_MAX_HOPS];
+};
+
+static void cross(struct flow *flow, const struct subject *subject, const char *part, enum way way,
+                  struct ceiling ceiling)
+{
+    if (flow->count == FLOW_MAX_HOPS)
+        return;
+
+    struct hop *hop = &flow->hops[flow->count++];
+    TEXT_SET(hop->name, "%d %s %s %s", way, subject->machine, subject->name, part);
+    TEXT_SET(hop->machine, "%s", subject->machine);
+    hop->ceiling = ceiling;
+}
+
+static bool has_param(const struct flow *flow, const char *param, const char *value)
+{
+    return strcmp(json_get_text(flow->measurement->params, param), value) == 0;
+}
+
+static bool has_model(const struct flow *flow, const struct subject *gpu, const char *model)
+{
+    return fact_is(facts_get(flow->facts, gpu, FACT_GPU_MEMORY_MODEL), model);
+}
+
+static bool is_virtual(const struct fact *facts, const char *machine)
+{
+    const struct subject host = subject_of(machine, "host");
+    const struct fact *hypervisor = facts_get(facts, &host, FACT_HOST_HYPERVISOR);
+
+    return hypervisor && !fact_is(hypervisor, "none");
+}
+
+/* The functions of one card share its link. */
+static struct subject card_of(struct subject function)
+{
+    char *dot = strrchr(function.name, '.');
+
+    if (dot)
+        *dot = '\0';
+    return function;
+}
+
+/* The first `most` links above a device. A guest's bridges are emulated, and so is their speed. */
+static void cross_pcie(struct flow *flow, const struct subject *device, unsigned most, enum way way)
+{
+    struct pcie_path path = topology_path(flow->facts, device, NULL);
+
+    if (path.count == 0)
+        path.links[path.count++].lower = topology_function(flow->facts, device);
+    if (is_virtual(flow->facts, device->machine))
+        most = 1;
+    for (unsigned i = 0; i < MIN(path.count, most); i++) {
+        const struct subject card = card_of(path.links[i].lower);
+        cross(flow, &card, "", way,
+              ceiling_of_pcie(flow->facts, device, &path.links[i], &flow->traffic));
+    }
+}
+
+/* An integrated GPU's memory is the host's, and its PCIe link carries no data. */
+static void cross_to_host(struct flow *flow, const struct subject *device, enum way way)
+{
+    if (has_model(flow, device, "integrated") ||
+        fact_is_true(facts_get(flow->facts, device, FACT_NIC_SOFTWARE)))
+        return;
+    if (has_model(flow, device, "coherent") ||
+        fact_number(facts_get(flow->facts, device, FACT_C2C_LINKS)) > 0)
+        cross(flow, device, "c2c", way, ceiling_of_c2c(flow->facts, device));
+    else
+        cross_pcie(flow, device, PCIE_MAX_DEPTH, way);
+}
+
+static void cross_between(struct flow *flow, const struct subject *from, const struct subject *to,
+                          bool direct)
+{
+    const struct pcie_path path = topology_path(flow->facts, from, to);
+
+    if (!direct || path.through_cpu) {
+        cross_to_host(flow, from, OUTWARD);
+        cross_to_host(flow, to, INWARD);
+        return;
+    }
+
+    const unsigned up = topology_path(flow->facts, from, NULL).count;
+    const unsigned down = topology_path(flow->facts, to, NULL).count;
+    const unsigned shared = (up + down - path.count) / 2;
+    cross_pcie(flow, from, up - shared, OUTWARD);
+    cross_pcie(flow, to, down - shared, INWARD);
+}
+
+static struct subject gpu_of(const struct place *place)
+{
+    return subject_of(place->machine, "gpu/%s", place->gpu);
+}
+
+static void cross_nvlink(struct flow *flow, const struct subject *gpu, const struct subject *peer,
+                         enum way way)
+{
+    const bool direct = topology_nvlinks(flow->facts, gpu, peer->name) > 0;
+
+    cross(flow, gpu, direct ? peer->name : "switch", way,
+          ceiling_of_nvlink(flow->facts, gpu, peer));
+}
+
+static void cross_gpus(struct flow *flow, const struct subject *from, const struct subject *to)
+{
+    const bool direct = !has_param(flow, "peer_access", "off");
+
+    if (strcmp(from->name, to->name) == 0) {
+        if (!has_model(flow, from, "integrated") &&
+            flow->measurement->bus_bytes_per_second.median == 0)
+            cross(flow, from, "memory", OUTWARD, ceiling_of_gpu_memory(flow->facts, from));
+    } else if (direct && topology_has_nvlink(flow->facts, from, to)) {
+        cross_nvlink(flow, from, to, OUTWARD);
+        cross_nvlink(flow, to, from, INWARD);
+    } else {
+        cross_between(flow, from, to, direct);
+    }
+}
+
+static void cross_memory(struct flow *flow, const struct place *place, enum way way)
+{
+    const struct subject gpu = gpu_of(place);
+
+    if (place_is_on_gpu(place))
+        cross_to_host(flow, &gpu, way);
+}
+
+/* The end that ran the test, whose settings have no "peer_" before their names. */
+static bool is_near(const struct flow *flow, const struct place *place)
+{
+    return place == measurement_near(flow->measurement);
+}
+
+static void cross_nic(struct flow *flow, const struct place *place, unsigned rail, enum way way,
+                      bool on_wire)
+{
+    const struct subject gpu = gpu_of(place);
+    const struct subject nic =
+        subject_of(place->machine, "nic/%s", place->nics[rail % place->nic_count]);
+    const bool near = is_near(flow, place);
+    const bool direct = !has_param(flow, near ? "registration" : "peer_registration", "staged");
+
+    if (!place_is_on_gpu(place))
+        cross_to_host(flow, &nic, way == OUTWARD ? INWARD : OUTWARD);
+    else
+        cross_between(flow, way == OUTWARD ? &gpu : &nic, way == OUTWARD ? &nic : &gpu, direct);
+    flow->traffic.gid_index =
+        json_object_get(flow->measurement->params, near ? "gid_index" : "peer_gid_index");
+    if (on_wire)
+        cross(flow, &nic, "port", way, ceiling_of_port(flow->facts, &nic, &flow->traffic));
+}
+
+static void cross_end(struct flow *flow, const struct place *place, unsigned rail, enum way way,
+                      bool on_wire)
+{
+    const char *name = json_get_text(flow->measurement->params,
+                                     is_near(flow, place) ? "interface" : "peer_interface");
+    const struct subject interface = subject_of(place->machine, "net/%s", name);
+
+    if (place->nic_count > 0) {
+        cross_nic(flow, place, rail, way, on_wire);
+        return;
+    }
+    cross_memory(flow, place, way);
+    if (has_param(flow, "via", "tcp") && has_param(flow, "server", "other-machine"))
+        cross(flow, &interface, "", way, ceiling_of_interface(flow->facts, &interface));
+}
+
+static bool loops_back(const struct place *from, const struct place *to, unsigned rail)
+{
+    return from->nic_count > 0 && to->nic_count > 0 && *from->machine &&
+           strcmp(from->machine, to->machine) == 0 &&
+           strcmp(from->nics[rail % from->nic_count], to->nics[rail % to->nic_count]) == 0;
+}
+
+static void trace(struct flow *flow, const struct place *from, const struct place *to,
+                  unsigned rail)
+{
+    const struct subject gpus[] = {gpu_of(from), gpu_of(to)};
+    const bool on_wire = !loops_back(from, to, rail);
+    const bool copied = has_param(flow, "via", "local") || has_param(flow, "via", "");
+
+    flow->count = 0;
+    if (copied && from->nic_count == 0 && place_is_on_gpu(from) && place_is_on_gpu(to) &&
+        strcmp(from->machine, to->machine) == 0) {
+        cross_gpus(flow, &gpus[0], &gpus[1]);
+        return;
+    }
+    cross_end(flow, from, rail, OUTWARD, on_wire);
+    cross_end(flow, to, rail, INWARD, on_wire);
+}
+
+struct tally {
+    struct limit limit;
+    json_t *taken;  /* from the name of a hop to what flows have taken of it */
+    json_t *filled; /* the names of those that bind */
+    bool unbounded; /* no hop of some flow is known */
+};
+
+static void add_assumptions(struct limit *limit, const struct ceiling *ceiling)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(ceiling->assumed) && *ceiling->assumed[i]; i++) {
+        json_auto_t *text = json_text(ceiling->assumed[i]);
+        size_t at = 0;
+        while (at < json_array_size(limit->assumed) &&
+               !json_equal(json_array_get(limit->assumed, at), text))
+            at++;
+        if (at == json_array_size(limit->assumed))
+            json_array_append(limit->assumed, text);
+    }
+}
+
+static double room_in(const struct tally *tally, const struct hop *hop)
+{
+    return hop->ceiling.bytes_per_second - json_get_real(tally->taken, hop->name);
+}
+
+static const struct hop *narrowest(const struct flow *flow, const struct tally *tally)
+{
+    const struct hop *least = NULL;
+
+    for (const struct hop *hop = flow->hops; hop < flow->hops + flow->count; hop++)
+        if (hop->ceiling.bytes_per_second > 0 &&
+            (!least || room_in(tally, hop) < room_in(tally, least)))
+            least = hop;
+    return least;
+}
+
+static void name_basis(struct tally *tally, const struct flow *flow, const struct hop *hop)
+{
+    const struct measurement *measurement = flow->measurement;
+    struct limit *limit = &tally->limit;
+
+    json_object_set_new_nocheck(tally->filled, hop->name + 1, json_null()); /* either way */
+    if (*limit->basis)
+        return;
+    limit->hop = hop->ceiling.kind;
+    TEXT_SET(limit->basis, "%s", hop->ceiling.basis);
+    if (*hop->machine && strcmp(measurement->from.machine, measurement->to.machine) != 0)
+        TEXT_APPEND(limit->basis, " on %s", hop->machine);
+}
+
+static void pour(const struct flow *flow, struct tally *tally)
+{
+    const struct hop *least = narrowest(flow, tally);
+    const double rate = least ? fmax(room_in(tally, least), 0) : 0;
+
+    tally->unbounded |= !least;
+    for (const struct hop *hop = flow->hops; hop < flow->hops + flow->count; hop++) {
+        if (hop == least || hop->ceiling.bytes_per_second == 0)
+            add_assumptions(&tally->limit, &hop->ceiling);
+        json_object_set_new_nocheck(tally->taken, hop->name,
+                                    json_real(json_get_real(tally->taken, hop->name) + rate));
+    }
+    if (rate == 0)
+        return;
+    tally->limit.bytes_per_second += rate;
+    tally->limit.healthy_least += rate * least->ceiling.healthy_least;
+    tally->limit.healthy_most += rate * least->ceiling.healthy_most;
+    name_basis(tally, flow, least);
+}
+
+static void pour_all(struct flow *flow, struct tally *tally)
+{
+    const struct measurement *measurement = flow->measurement;
+    const struct place *ends[] = {&measurement->from, &measurement->to};
+    const unsigned rails = MAX(MAX(ends[0]->nic_count, ends[1]->nic_count), 1);
+
+    for (unsigned i = 0; i < measurement->flow_count; i++) {
+        trace(flow, &measurement->flows[i].from, &measurement->flows[i].to, 0);
+        pour(flow, tally);
+    }
+    for (unsigned way = 0; measurement->flow_count == 0 && way <= measurement->two_way; way++) {
+        for (unsigned rail = 0; rail < rails; rail++) {
+            trace(flow, ends[way], ends[!way], rail);
+            pour(flow, tally);
+        }
+    }
+}
+
+static struct traffic traffic_of(const struct measurement *measurement)
+{
+    return (struct traffic){
+        .message_bytes = json_get_count(measurement->params, "size"),
+        .mtu = json_get_count(measurement->params, "mtu"),
+        .link_layer = json_get_text(measurement->params, "link_layer"),
+        .is_write = strcmp(measurement->test, "write") == 0,
+        .two_way = measurement->two_way,
+        .roce_v1 = strstr(json_get_text(measurement->params, "gid_type"), "v1"),
+    };
+}
+
+static struct limit conclude(struct tally *tally, bool two_way)
+{
+    const size_t others = json_object_size(tally->filled) - 1;
+
+    if (tally->unbounded || tally->limit.bytes_per_second == 0) {
+        json_decref(tally->limit.assumed);
+        return (struct limit){0};
+    }
+    if (others > 0)
+        TEXT_APPEND(tally->limit.basis, " and %zu more link%s", others, plural(others));
+    if (two_way && tally->limit.hop != BOUND_GPU_MEMORY)
+        TEXT_APPEND(tally->limit.basis, ", both ways");
+    return tally->limit;
+}
+
+struct limit limit_of(const struct fact *facts, const struct measurement *measurement)
+{
+    struct flow flow = {facts, measurement, .traffic = traffic_of(measurement)};
+
+    if (measurement->latency.kind != LATENCY_NONE || has_param(&flow, "via", "null"))
+        return (struct limit){0};
+
+    json_auto_t *taken = json_object();
+    json_auto_t *filled = json_object();
+    struct tally tally = {.limit.assumed = json_array(), .taken = taken, .filled = filled};
+    pour_all(&flow, &tally);
+    return conclude(&tally, measurement->two_way);
+}
+
+void limits_derive(struct record *record)
+{
+    for (struct measurement *each = record->measurements; each; each = each->next) {
+        json_decref(each->limit.assumed);
+        each->limit =
+            measurement_has_figure(each) ? limit_of(record->facts, each) : (struct limit){0};
+    }
+}

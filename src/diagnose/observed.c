@@ -1,0 +1,200 @@
+#include "diagnose/observed.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "record/copy_figure.h"
+#include "record/topology.h"
+
+const char *const route_names[] = {"tcp", "verbs", "gpudirect", NULL};
+
+static void see(struct observed *observed, double value, const char *label,
+                const struct measurement *figure)
+{
+    if (observed->count == MAX_OBSERVED)
+        return;
+
+    struct observation *observation = &observed->each[observed->count++];
+    *observation = (struct observation){.value = value, .figure = figure};
+    TEXT_SET(observation->label, "%s", label);
+}
+
+static void see_fact(struct observed *observed, const struct record *record,
+                     const struct subject *device, const struct fact *fact)
+{
+    const struct phrase label = topology_label(record->facts, device);
+
+    if (fact)
+        see(observed, (double)fact_number(fact), label.text, NULL);
+    else
+        TEXT_SET(observed->gap, "it could not be read for %s", label.text);
+}
+
+static const char *own_machine(const struct record *record)
+{
+    const char *machine = facts_next_machine(record->facts, NULL);
+
+    return machine ? machine : "";
+}
+
+/* A check numbers the GPUs that CUDA lets it see. A snapshot numbers none, and all count. */
+static bool counts_as_gpu(const struct record *record, const struct subject *gpu)
+{
+    return !record->measurements || facts_get(record->facts, gpu, FACT_GPU_INDEX);
+}
+
+static bool counts_as_nic(const struct record *record, const struct subject *nic)
+{
+    return fact_is(facts_get(record->facts, nic, FACT_PORT_STATE), "active") &&
+           nic_is_usable(record->facts, nic);
+}
+
+#define FOR_EACH_GPU(gpu, record)                                                                  \
+    FOR_EACH_SUBJECT (gpu, (record)->facts, own_machine(record), "gpu/")                           \
+        if (counts_as_gpu(record, gpu))
+#define FOR_EACH_NIC(nic, record)                                                                  \
+    FOR_EACH_SUBJECT (nic, (record)->facts, own_machine(record), "nic/")                           \
+        if (counts_as_nic(record, nic))
+
+#define OBSERVER(name)                                                                             \
+    static void name(const struct record *record,                                                  \
+                     const struct quantity *quantity __attribute__((unused)),                      \
+                     struct observed *observed)
+
+OBSERVER(count_gpus)
+{
+    see(observed, 0, "this machine", NULL);
+    FOR_EACH_GPU(gpu, record)
+    observed->each[0].value++;
+}
+
+OBSERVER(count_nics)
+{
+    see(observed, 0, "this machine", NULL);
+    FOR_EACH_NIC(nic, record)
+    observed->each[0].value++;
+}
+
+OBSERVER(port_rates)
+{
+    FOR_EACH_NIC(nic, record)
+    see_fact(observed, record, nic, facts_get(record->facts, nic, FACT_PORT_RATE));
+}
+
+/* An idle link slows down, so only a reading under load says what it can do. */
+OBSERVER(link_generations)
+{
+    FOR_EACH_GPU(gpu, record)
+    {
+        const struct subject function = topology_function(record->facts, gpu);
+        const struct fact *fact = topology_link_fact(record->facts, &function, FACT_PCI_GENERATION);
+        see_fact(observed, record, gpu, fact && fact->when == WHEN_UNDER_LOAD ? fact : NULL);
+    }
+}
+
+OBSERVER(link_widths)
+{
+    FOR_EACH_GPU(gpu, record)
+    {
+        const struct subject function = topology_function(record->facts, gpu);
+        see_fact(observed, record, gpu,
+                 topology_link_fact(record->facts, &function, FACT_PCI_WIDTH));
+    }
+}
+
+OBSERVER(nvlinks)
+{
+    FOR_EACH_GPU(gpu, record)
+    {
+        const struct subject links = subject_of(gpu->machine, "nvlink/%s/", subject_id(gpu));
+        if (facts_next_subject(record->facts, gpu->machine, links.name, NULL))
+            see(observed, topology_nvlinks(record->facts, gpu, NULL),
+                topology_label(record->facts, gpu).text, NULL);
+        else
+            see_fact(observed, record, gpu, NULL);
+    }
+}
+
+static bool is_hidden_by(enum check_path path, enum check_path skipped)
+{
+    return path == skipped ||
+           (skipped == PATH_WHOLE_GPU && path >= PATH_H2D && path <= PATH_KERNEL_WRITE);
+}
+
+static struct copy_name label_of(const struct record *record, const struct measurement *figure)
+{
+    struct copy_name label = copy_path_name(record, figure);
+
+    if (figure->from.nic_count > 0)
+        TEXT_APPEND(label.text, " by %s", figure->from.nics[0]);
+    return label;
+}
+
+static double route_of(const struct measurement *figure)
+{
+    const bool staged = strcmp(json_get_text(figure->params, "registration"), "staged") == 0;
+
+    return (figure->from.nic_count > 0) * (1 + (place_is_on_gpu(&figure->from) && !staged));
+}
+
+static void see_figures(const struct record *record, enum check_path path, enum measure measure,
+                        struct observed *observed)
+{
+    for (const struct measurement *each = record->measurements; each; each = each->next) {
+        if (check_path_of(each) == path && each->bytes_per_second.median > 0)
+            see(observed, measure == MEASURE_ROUTE ? route_of(each) : each->bytes_per_second.median,
+                label_of(record, each).text, each);
+        else if (is_hidden_by(path, check_path_of(each)))
+            TEXT_SET(observed->gap, "%s", each->reason.message);
+    }
+}
+
+OBSERVER(figures)
+{
+    see_figures(record, quantity->path, MEASURE_FIGURE, observed);
+}
+
+/* Without a HOST, the NICs' loopbacks show which route there would be. */
+OBSERVER(routes)
+{
+    see_figures(record, PATH_REMOTE, MEASURE_ROUTE, observed);
+    if (observed->count == 0 && !*observed->gap)
+        see_figures(record, PATH_NIC, MEASURE_ROUTE, observed);
+}
+
+const struct quantity quantities[] = {
+    {"gpus", MEASURE_COUNT, false, count_gpus, PATH_NONE},
+    {"nics", MEASURE_COUNT, false, count_nics, PATH_NONE},
+    {"port_rate", MEASURE_PORT_RATE, true, port_rates, PATH_NONE},
+    {"pcie_generation", MEASURE_COUNT, false, link_generations, PATH_NONE},
+    {"pcie_width", MEASURE_COUNT, false, link_widths, PATH_NONE},
+    {"nvlinks", MEASURE_COUNT, false, nvlinks, PATH_NONE},
+    {"route", MEASURE_ROUTE, false, routes, PATH_NONE},
+    {"host_memory", MEASURE_FIGURE, false, figures, PATH_HOST_MEMORY},
+    {"h2d", MEASURE_FIGURE, false, figures, PATH_H2D},
+    {"d2h", MEASURE_FIGURE, false, figures, PATH_D2H},
+    {"duplex", MEASURE_FIGURE, false, figures, PATH_DUPLEX},
+    {"d2d", MEASURE_FIGURE, false, figures, PATH_D2D},
+    {"peer", MEASURE_FIGURE, false, figures, PATH_PEER},
+    {"kernel_write", MEASURE_FIGURE, false, figures, PATH_KERNEL_WRITE},
+    {"nic_loopback", MEASURE_FIGURE, true, figures, PATH_NIC},
+    {"remote", MEASURE_FIGURE, false, figures, PATH_REMOTE},
+    {0},
+};
+
+static int greatest_first(const void *one, const void *other)
+{
+    const double a = ((const struct observation *)one)->value;
+    const double b = ((const struct observation *)other)->value;
+
+    return (a < b) - (a > b);
+}
+
+void observe(const struct record *record, const struct quantity *quantity,
+             struct observed *observed)
+{
+    observed->count = 0;
+    *observed->gap = '\0';
+    quantity->observe(record, quantity, observed);
+    qsort(observed->each, observed->count, sizeof(*observed->each), greatest_first);
+}

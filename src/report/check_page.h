@@ -1,0 +1,6 @@
+/* The one screen of `gpupath check`, up to its findings. */
+#pragma once
+
+#include "report/page.h"
+
+void check_page_write(struct page *page, const struct record *record);

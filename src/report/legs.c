@@ -1,0 +1,135 @@
+#include "report/legs.h"
+
+#include "base/text.h"
+#include "record/copy_figure.h"
+#include "report/limit_cells.h"
+#include "report/path_name.h"
+
+static bool is_leg_of(const struct measurement *each, const struct measurement *figure)
+{
+    return *each->leg && each->leg_of == figure->id && !*figure->leg;
+}
+
+bool legs_exist(const struct record *record, const struct measurement *figure)
+{
+    for (const struct measurement *each = record->measurements; each; each = each->next)
+        if (is_leg_of(each, figure))
+            return true;
+    return false;
+}
+
+struct legs_line legs_verdict(const struct measurement *figure)
+{
+    const struct binding *binding = &figure->binding;
+    struct legs_line line;
+
+    if (binding->by == BOUND_UNKNOWN)
+        TEXT_SET(line.text, "What binds it is unknown");
+    else
+        TEXT_SET(line.text, "Bound by %s", bound_words(binding->by));
+    TEXT_APPEND(line.text, "%s%s.", *binding->because ? ": " : "", binding->because);
+    if (*binding->next_step)
+        TEXT_APPEND(line.text, " To settle it, %s.", binding->next_step);
+    return line;
+}
+
+static struct phrase figure_of(const struct measurement *measurement)
+{
+    struct phrase status;
+
+    TEXT_SET(status.text, "%s", status_names[measurement->status]);
+    if (!measurement_has_figure(measurement))
+        return status;
+    return path_carries_bytes(measurement)
+               ? phrase_rate(measurement->bytes_per_second.median, "B/s")
+               : phrase_rate(measurement->ops_per_second.median, "/s");
+}
+
+struct legs_line legs_in_brief(const struct record *record, const struct measurement *figure)
+{
+    struct legs_line line = {""};
+
+    for (const struct measurement *each = record->measurements; each; each = each->next)
+        if (is_leg_of(each, figure))
+            TEXT_APPEND(line.text, "%s%s %s", *line.text ? " · " : "", each->leg,
+                        figure_of(each).text);
+    return line;
+}
+
+static void append_change(struct legs_line *line, const char *param, const json_t *value)
+{
+    TEXT_APPEND(line->text, "%s%s ", *line->text ? ", " : "", param);
+    if (strcmp(param, "size") == 0)
+        TEXT_APPEND(line->text, "%s", phrase_size((uint64_t)json_integer_value(value)).text);
+    else if (json_is_string(value))
+        TEXT_APPEND(line->text, "%s", json_string_value(value));
+    else
+        TEXT_APPEND(line->text, "%lld", json_integer_value(value));
+}
+
+static struct legs_line changes(const struct measurement *leg, const struct measurement *figure)
+{
+    static const char *const params[] = {"via",  "post",   "style", "engine",  "host_mem",
+                                         "size", "queues", "depth", "threads", "relay_threads"};
+    struct legs_line line = {""};
+
+    for (size_t i = 0; i < ARRAY_SIZE(params); i++) {
+        const json_t *value = json_object_get(leg->params, params[i]);
+        if (value && !json_equal(value, json_object_get(figure->params, params[i])))
+            append_change(&line, params[i], value);
+    }
+    if (!is_copy(leg) &&
+        strcmp(measurement_near(leg)->memory, measurement_near(figure)->memory) != 0)
+        TEXT_APPEND(line.text, "%smem %s", *line.text ? ", " : "", measurement_near(leg)->memory);
+    return line;
+}
+
+static void add_row(struct table *table, const struct measurement *leg,
+                    const struct measurement *figure)
+{
+    table_add_row(table);
+    table_set(table, "LEG", ALIGN_LEFT, "%s", leg == figure ? "the figure" : leg->leg);
+    table_set(table, "WHAT DIFFERS", ALIGN_LEFT, "%s", changes(leg, figure).text);
+    table_set(table, "BANDWIDTH", ALIGN_RIGHT, "%s",
+              path_carries_bytes(leg) ? figure_of(leg).text : "");
+    if (!measurement_has_figure(leg))
+        return;
+    table_set(table, "MESSAGES", ALIGN_RIGHT, "%s",
+              phrase_rate(leg->ops_per_second.median, "/s").text);
+    table_set(table, "VS FIGURE", ALIGN_RIGHT, "%.2f×",
+              leg->bytes_per_second.median / figure->bytes_per_second.median);
+    limit_set_share(table, leg);
+}
+
+static void write_section(struct page *page, const struct record *record,
+                          const struct measurement *figure)
+{
+    struct table table = {0};
+    char text[sizeof(struct error) + sizeof(struct path_name)];
+
+    if (is_copy(figure))
+        TEXT_SET(text, "why · copy · %s", copy_test_name(record, figure).text);
+    else
+        TEXT_SET(text, "why · %s · %s", phrase_size(json_get_count(figure->params, "size")).text,
+                 path_name_of(record, figure).text);
+    page->ops->heading(page, text);
+    add_row(&table, figure, figure);
+    for (const struct measurement *each = record->measurements; each; each = each->next)
+        if (is_leg_of(each, figure))
+            add_row(&table, each, figure);
+    page->ops->table(page, &table);
+    table_free(&table);
+    for (const struct measurement *each = record->measurements; each; each = each->next) {
+        TEXT_SET(text, "No figure for %s: %s.", each->leg, each->reason.message);
+        if (is_leg_of(each, figure) && !measurement_has_figure(each))
+            page->ops->paragraph(page, text);
+    }
+    page->ops->paragraph(page, legs_verdict(figure).text);
+}
+
+void legs_write(struct page *page, const struct record *record)
+{
+    for (const struct measurement *each = record->measurements; each; each = each->next)
+        if (each->bytes_per_second.median > 0 && legs_exist(record, each))
+            write_section(page, record, each);
+}

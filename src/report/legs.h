@@ -1,0 +1,19 @@
+/* Why a figure is what it is: the legs that were measured, and what they showed. */
+#pragma once
+
+#include "report/page.h"
+
+/* A section for each figure that has legs. */
+void legs_write(struct page *page, const struct record *record);
+
+struct legs_line {
+    char text[1024];
+};
+
+/* "Bound by window: too little is in flight…", with what would settle it if that is unknown. */
+struct legs_line legs_verdict(const struct measurement *figure);
+
+/* All of a figure's legs in few words: "posting-alone 155 M/s · more-depth 53.1 GB/s"; or "". */
+struct legs_line legs_in_brief(const struct record *record, const struct measurement *figure);
+
+bool legs_exist(const struct record *record, const struct measurement *figure);

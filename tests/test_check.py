@@ -1,0 +1,189 @@
+"""gpupath check, on no GPU, on fakes and on a real one; and --expect."""
+
+import json
+import os
+import socket
+
+import pytest
+
+from harness import CLEAN, COULD_NOT_RUN, FAULT, USAGE
+from machines import eight_gpus, flat_guest
+from serving import KEY
+
+# So little free memory shrinks the copies, which the fake driver really makes.
+ROOMY_GPU = {"memory": 140 << 20, "rate": 10**9}
+
+
+def figures(result):
+    return [each for each in result.measurements
+            if "leg_of" not in each and "bytes_per_second" in each]
+
+
+def faults(result):
+    return [each["id"] for each in result.record["findings"] if each["severity"] == "fault"]
+
+
+@pytest.fixture
+def laptop(on):
+    return on(flat_guest(gpus=0))
+
+
+@pytest.fixture
+def expecting(tmp_path):
+    def write(expected):
+        path = tmp_path / "expect.json"
+        path.write_text(expected if isinstance(expected, str) else json.dumps(expected))
+        return "--expect", path
+    return write
+
+
+def test_the_bare_command_is_useful_without_a_gpu(laptop, tmp_path):
+    one_cpu = ("taskset", "-c", min(os.sched_getaffinity(0)))
+    text = laptop.run("-o", tmp_path / "record.json", prefix=one_cpu).expect(CLEAN).stdout
+    assert "host memory, memcpy on 1 CPU " in text and "not measured: GPU paths" in text
+    assert len(text.splitlines()) <= 24
+    record = json.loads((tmp_path / "record.json").read_text())
+    assert record["command"][:2] == ["gpupath", "check"]
+    memory = record["measurements"][0]
+    assert memory["verified"] == "final-state" and memory["bound_by"] in ("cpu", "host-memory")
+
+
+def test_every_path_of_a_machine(gpupath, fake_cuda, connectx, posting_kernels):
+    fakes = connectx(fake_cuda(audit=1, **ROOMY_GPU), devices="mlx5_0,mlx5_1:down")
+    result = gpupath.with_env(**fakes).json("check", timeout=90)
+    assert [(each["params"].get("dir") or each["params"]["via"], each["params"].get("post"))
+            for each in figures(result)] == [
+        ("local", "cpu"), ("h2d", None), ("d2h", None), ("duplex", None), ("d2d", None),
+        ("local", "gpu"), ("verbs", "gpu")]
+    assert all(each["verified"] == "final-state" and each["bound_by"] for each in figures(result))
+    loopback = figures(result)[-1]
+    assert loopback["from"]["nics"] == loopback["to"]["nics"] == ["mlx5_0"]
+    assert result.stderr == "" and faults(result) == []
+    connectx.assert_clean()
+
+
+def test_like_gpus_share_a_row_and_a_slow_pair_has_its_own(on, fake_cuda):
+    machine = eight_gpus()
+    gpupath = on(machine, fake_cuda(gpus=3, slow_pair="0-1", memory=4 << 20, rate=10**8))
+    lines = gpupath.run("check", timeout=90).stdout.splitlines()
+    rows = [line for line in lines if "%  " in line]
+    assert len([row for row in rows if "host → GPU" in row]) == 1
+    assert len([row for row in rows if "(slowest of 3)" in row]) == 4
+    assert [row.split("  ")[0] for row in rows if " 450 GB/s" in row][1:] \
+        == ["GPU 0 → GPU 1", "GPU 1 → GPU 0"]
+    assert "GPU 2  NVIDIA H100 80GB HBM3 · PCIe 5.0 x16 · NUMA 0    mlx5_2  InfiniBand 400G · " \
+           "same switch" in lines
+
+
+def test_a_busy_gpu_is_left_alone_unless_forced(gpupath, fake_cuda, build, expecting):
+    fakes = fake_cuda(memory=4 << 20, rate=10**8)
+    busy = gpupath.with_env(LD_LIBRARY_PATH=f"{fakes.pop('LD_LIBRARY_PATH')}:"
+                                            f"{build / 'tests/fakes/machine'}",
+                            FAKE_NVML_BUSY="0000:18:00.0", **fakes)
+    untouched = busy.with_env(FAKE_CUDA_FAIL="cuDevicePrimaryCtxRetain")
+    result = untouched.json("check", *expecting({"gpus": 1, "minimum": {"h2d": "1MB/s"}}),
+                            status=COULD_NOT_RUN)
+    assert len(figures(result)) == 1
+    assert "another process is using GPU 0" in result.findings["expectation-unchecked"]["summary"]
+    result = busy.json("check", "--force")
+    assert len(figures(result)) >= 5 and "gpu-busy" in result.findings
+
+
+def test_a_host_is_reached_by_verbs_and_never_directly(gpupath, serve, fake_cuda, connectx,
+                                                       posting_kernels):
+    server = serve(program=gpupath.with_env(**connectx()))
+    client = server.client.with_env(**connectx(fake_cuda(memory=20 << 20, rate=10**8)))
+    result = client.json("check", *server.address, timeout=90)
+    remote, = [each for each in figures(result) if "server" in each["params"]]
+    assert (remote["params"]["via"], remote["params"]["post"]) == ("verbs", "gpu")
+    assert all(each["params"].get("via") != "mlx5" for each in result.measurements)
+
+
+def test_a_host_that_does_not_answer_costs_no_other_figure(laptop):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        result = laptop.with_env(GPUPATH_KEY=KEY).run(
+            "check", "127.0.0.1", "-p", closed.getsockname()[1]).expect(COULD_NOT_RUN)
+    assert "host memory, memcpy" in result.stdout
+    assert "not measured: the path to HOST" in result.stdout
+
+
+@pytest.mark.guest
+def test_nothing_leaves_a_nic_without_a_host(guest, guest_gpupath):
+    def bytes_sent():
+        return sum(map(int, guest.shell("cat /sys/class/net/veth*/statistics/tx_bytes").split()))
+
+    before = bytes_sent()
+    result = guest_gpupath.json("check", timeout=120)
+    assert [each["from"]["nics"] for each in figures(result)[1:]] == [[f"rxe{n}"] for n in range(4)]
+    assert all(each["from"]["nics"] == each["to"]["nics"] for each in result.measurements)
+    assert faults(result) == [] and bytes_sent() - before < 4096, "more than neighbour discovery"
+
+
+class TestExpect:
+    def test_a_statement(self, laptop, expecting):
+        laptop.run("check", *expecting({"gpus": 0, "minimum": {"host_memory": "1MB/s"}})) \
+            .expect(CLEAN)
+        result = laptop.json("check", *expecting({
+            "gpus": 1, "route": "verbs", "minimum": {"host_memory": "900TB/s"}}), status=FAULT)
+        assert [(each["id"], each["summary"].split()[0]) for each in result.record["findings"]] == [
+            ("expectation-missed", "gpus"), ("expectation-missed", "host_memory"),
+            ("expectation-unchecked", "route")]
+
+    def test_what_cannot_be_checked_is_not_met(self, laptop, expecting):
+        laptop.run("check", *expecting({"minimum": {"remote": "1Gb/s"}})) \
+            .expect(COULD_NOT_RUN, "not checked: remote")
+
+    def test_a_snapshot_of_a_good_node(self, on, tmp_path, gpupath, build):
+        on(eight_gpus()).run("snapshot", tmp_path / "good.json").expect(CLEAN)
+        worse = eight_gpus()
+        worse.nics[3].gigabits = 200
+        result = gpupath.with_env(**worse.write(tmp_path, build)).json(
+            "check", "--expect", tmp_path / "good.json", status=FAULT)
+        seen = [each["evidence"][0]["text"] for each in result.record["findings"]
+                if each["id"] == "expectation-missed"]
+        assert seen == ["this machine: 0, expected 8", "mlx5_3: 200 Gb/s, expected 400 Gb/s"]
+
+    def test_the_record_of_a_good_node(self, laptop, expecting):
+        good = laptop.json("check").record
+        laptop.run("check", *expecting(good), "--tolerance", 99).expect(CLEAN)
+        good["measurements"][0]["bytes_per_second"]["median"] *= 1000
+        result = laptop.json("check", *expecting(good), status=FAULT)
+        assert result.findings["expectation-missed"]["measurements"] == [1]
+        laptop.run("check", *expecting(result.stdout)).expect(USAGE, "it has the fault")
+
+    @pytest.mark.parametrize("text, message", [
+        ("", "not JSON"),
+        ("{}", "expects nothing"),
+        ("[1]", "expects nothing"),
+        ('{"gpu": 8}', "the names are minimum gpus"),
+        ('{"gpus": 8, "gpus": 4}', "duplicate"),
+        ('{"gpus": "8"}', "whole number"),
+        ('{"gpus": -1}', "whole number"),
+        ('{"route": "mlx5"}', '"gpudirect"'),
+        ('{"port_rate": 400}', "with its unit"),
+        ('{"minimum": {"h2d": "50"}}', "h2d"),
+        ('{"minimum": 5}', "not an object"),
+        ('{"format": 1}', "damaged"),
+    ])
+    def test_a_bad_file_is_refused_before_any_work(self, gpupath, expecting, text, message):
+        assert gpupath.run("check", *expecting(text)).expect(USAGE, message).stdout == ""
+
+
+@pytest.mark.gpu
+def test_a_real_gpu_is_checked_within_ten_seconds(gpupath, posting_kernels):
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
+    result = gpupath.with_env(CUDA_VISIBLE_DEVICES=visible).json("check")
+    assert result.seconds < 10 and faults(result) == []
+    on_gpu = [each for each in figures(result)
+              if "gpu" in (each["from"]["memory"], each["to"]["memory"])]
+    assert len(on_gpu) >= 5
+    for each in on_gpu:
+        assert each["bytes_per_second"]["median"] < each["limit"]["bytes_per_second"], each
+
+
+@pytest.mark.gpu
+def test_a_hidden_gpu_is_not_touched(gpupath):
+    result = gpupath.with_env(CUDA_VISIBLE_DEVICES="").json("check")
+    assert result.facts("gpu.index") == []
+    assert all("gpu" not in each["from"] for each in figures(result))

@@ -1,0 +1,299 @@
+/* What binds a figure: the experiments are run on models of paths whose bottleneck is known. */
+#include "unit/machines.h"
+
+#include "diagnose/bound.h"
+#include "diagnose/diagnose.h"
+#include "diagnose/limit.h"
+
+/* Each part of an RDMA path. A member that is 0 is no limit. */
+struct model {
+    double each_thread, each_relay; /* requests a second */
+    double round_trip;
+    double messages;
+    double wire, each_queue, gpu_link, gpudirect, nic; /* bytes a second */
+    const char *broken_leg;
+};
+
+static const struct model h100 = {3.4e6, 155e6, .gpu_link = 53.5e9};
+
+static void hold_to(double *rate, double most)
+{
+    if (most > 0)
+        *rate = fmin(*rate, most);
+}
+
+static double requests_in(const struct model *model, const struct trial *trial, bool looped)
+{
+    const double size = (double)trial->size;
+    double rate = 2e9;
+
+    hold_to(&rate, model->each_thread * trial->kernel_threads * trial->queues);
+    hold_to(&rate, trial_has_kernel(trial) ? model->each_relay * trial->cpu_threads : 0);
+    if (trial_goes_via(trial, "null"))
+        return fmin(rate, 800e6);
+    hold_to(&rate, model->messages);
+    hold_to(&rate, trial->near_on_gpu ? model->gpu_link / size : 0);
+    if (!trial_uses_network(trial))
+        return rate;
+    hold_to(&rate, model->nic / size);
+    hold_to(&rate, trial->near_on_gpu ? model->gpudirect / size : 0);
+    if (looped)
+        return fmin(rate, 50e9 / size);
+    hold_to(&rate, model->round_trip > 0 ? trial->depth * trial->queues / model->round_trip : 0);
+    hold_to(&rate, model->wire / size);
+    hold_to(&rate, model->each_queue * trial->queues / size);
+    return rate;
+}
+
+static struct measurement *run(const struct model *model, const struct trial *trial, bool looped)
+{
+    const char *nic = trial_uses_network(trial) ? "mlx5_0" : NULL;
+    const double rate = requests_in(model, trial, looped);
+    struct measurement *figure =
+        add_figure(trial->test, place_at("a", trial->near_on_gpu ? GPU : NULL, nic),
+                   place_at(trial->here_only ? "a" : "b", NULL, nic), rate * (double)trial->size);
+
+    figure->ops_per_second = (struct spread){rate, rate, rate};
+    json_set_text(figure->params, "post", trial_has_kernel(trial) ? "gpu" : "cpu");
+    json_set_text(figure->params, "via", trial->via);
+    json_set_text(figure->params, "style", trial->style);
+    json_set_text(figure->params, "server", trial->here_only ? "" : "other-machine");
+    json_set_count(figure->params, "size", trial->size);
+    json_set_count(figure->params, "queues", trial->queues);
+    json_set_count(figure->params, "depth", trial->depth);
+    json_set_count(figure->params, "batch", trial->batch);
+    json_set_count(figure->params, "relay_threads", trial->cpu_threads);
+    json_set_count(figure->params, "threads",
+                   trial_has_kernel(trial) ? trial->kernel_threads : trial->cpu_threads);
+    return figure;
+}
+
+static const struct measurement *explain(const struct model *model, struct trial trial)
+{
+    const struct measurement *figure = run(model, &trial, false);
+    struct experiment experiment;
+    struct error error;
+
+    know_link(GPU, 5, 16);
+    know_port("a", "nic/mlx5_0", "InfiniBand", 400);
+    know("host", FACT_CPU_USABLE, json_count(16));
+    for (unsigned legs = 0;
+         limits_derive(&record), bound_next_experiment(&record, figure, &experiment); legs++) {
+        struct measurement *leg = run(model, &experiment.trial, experiment.leg == LEG_LOOPBACK);
+        assert_true(legs < LEG_COUNT);
+        leg->leg_of = figure->id;
+        TEXT_SET(leg->leg, "%s", leg_names[experiment.leg]);
+        if (model->broken_leg && strcmp(model->broken_leg, leg->leg) == 0)
+            leg->bytes_per_second = (struct spread){0};
+    }
+    assert_ok(diagnose(&record, &error), error);
+    return figure;
+}
+
+static struct trial by_kernel(const char *via, uint64_t size)
+{
+    return (struct trial){"write",
+                          size,
+                          false,
+                          via,
+                          "batch",
+                          .near_on_gpu = true,
+                          .here_only = strcmp(via, "verbs") != 0,
+                          .queues = 1,
+                          .depth = 1024,
+                          .batch = 256,
+                          .kernel_threads = 256,
+                          .cpu_threads = 1};
+}
+
+static const struct finding *found(const char *id)
+{
+    const struct finding *finding = record.findings;
+
+    while (finding && strcmp(finding->id, id) != 0)
+        finding = finding->next;
+    return finding;
+}
+
+#define assert_bound(figure, name) assert_string_equal(bound_names[(figure)->binding.by], name)
+
+TEST(a_full_link_needs_no_search_but_shows_the_room_of_the_rest)
+{
+    const struct measurement *figure = explain(&h100, by_kernel("local", 64 * KIB));
+
+    assert_bound(figure, "pcie");
+    assert_string_equal(figure->next->leg, "posting-alone");
+    assert_null(figure->next->next);
+    assert_null(record.findings);
+}
+
+TEST(one_posting_thread_starves)
+{
+    struct trial trial = by_kernel("null", 8);
+
+    trial.kernel_threads = 1;
+    assert_bound(explain(&h100, trial), "poster");
+}
+
+TEST(one_queue_waits_for_its_relay)
+{
+    assert_bound(explain(&h100, by_kernel("null", 8)), "relay");
+}
+
+TEST(twelve_queues_fill_pcie_with_their_requests)
+{
+    struct trial trial = by_kernel("null", 8);
+
+    trial.queues = trial.cpu_threads = 12;
+    assert_bound(explain(&h100, trial), "pcie");
+}
+
+TEST(small_messages_meet_the_message_rate)
+{
+    struct model model = h100;
+
+    model.messages = 2.4e6;
+    assert_bound(explain(&model, by_kernel("local", 4 * KIB)), "nic-rate");
+    assert_int_equal(found("message-too-small")->severity, SEVERITY_HARMLESS);
+}
+
+TEST(a_slow_host_is_its_link_and_a_suspect)
+{
+    struct model model = h100;
+
+    model.gpu_link = 42e9;
+    assert_bound(explain(&model, by_kernel("local", 64 * KIB)), "pcie");
+    assert_int_equal(found("below-healthy-range")->severity, SEVERITY_SUSPECT);
+}
+
+TEST(each_part_of_a_network_path_is_told_from_the_others)
+{
+    static const struct {
+        struct model model;
+        const char *bound, *finding;
+    } cases[] = {
+        {{.wire = 49e9}, "link", NULL},
+        {{.wire = 12e9}, "link", "below-healthy-range"},
+        {{.wire = 49e9, .round_trip = 5e-3}, "window", NULL},
+        {{.wire = 49e9, .each_queue = 24e9}, "link", "too-few-qps"},
+        {{.wire = 49e9, .gpudirect = 20e9}, "pairing", "gpudirect-slow"},
+        {{.wire = 49e9, .gpu_link = 13e9}, "pcie", NULL},
+        {{.wire = 49e9, .messages = 1e5}, "nic-rate", "message-too-small"},
+        {{.wire = 49e9, .each_relay = 1e5}, "relay", NULL},
+        {{.wire = 49e9, .each_thread = 400}, "poster", NULL},
+        {{.wire = 49e9, .nic = 20e9}, "unknown", NULL},
+        {{.wire = 12e9, .broken_leg = "more-depth"}, "unknown", NULL},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        start_again();
+        const struct measurement *figure = explain(&cases[i].model, by_kernel("verbs", 64 * KIB));
+        assert_bound(figure, cases[i].bound);
+        assert_string_equal(record.findings ? record.findings->id : "",
+                            cases[i].finding ? cases[i].finding : "");
+        assert_int_equal(*figure->binding.next_step != '\0', figure->binding.by == BOUND_UNKNOWN);
+    }
+}
+
+TEST(without_legs_a_slow_figure_is_unknown)
+{
+    const struct trial trial = by_kernel("verbs", 64 * KIB);
+    const struct measurement *figure = run(&(struct model){.wire = 24e9}, &trial, false);
+    struct error error;
+
+    TEXT_SET(record.measurements->from.nics[0], "mlx5_bond_0");
+    know_port("a", "nic/mlx5_bond_0", "Ethernet", 200);
+    know("nic/mlx5_bond_0", FACT_PORT_INTERFACE, json_string("bond0"));
+    know("net/bond0", FACT_NET_KIND, json_string("bond"));
+    know("net/bond0", FACT_NET_RATE, json_count(50000000000));
+    assert_ok(diagnose(&record, &error), error);
+    assert_bound(figure, "unknown");
+    assert_contains(figure->binding.next_step, "--why");
+    assert_non_null(found("too-few-qps"));
+}
+
+TEST(a_spark_at_13_gigabits_is_in_its_slow_state)
+{
+    know("gpu/" GPU, FACT_GPU_NAME, json_string("NVIDIA GB10"));
+    explain(&(struct model){.nic = 13 * GIGABITS}, by_kernel("verbs", 64 * KIB));
+    assert_non_null(found("spark-cx7-slow-state"));
+    start_again();
+    know("gpu/" GPU, FACT_GPU_NAME, json_string("NVIDIA GB10"));
+    explain(&(struct model){.nic = 13e9}, by_kernel("verbs", 64 * KIB));
+    assert_null(found("spark-cx7-slow-state"));
+}
+
+TEST(a_sweep_that_ends_too_soon_is_a_suspect)
+{
+    struct error error;
+
+    know_port("a", "nic/mlx5_0", "InfiniBand", 400);
+    for (uint64_t size = KIB; size <= 64 * KIB; size *= 2) {
+        const struct trial trial = by_kernel("verbs", size);
+        run(&(struct model){.wire = 49e9, .messages = 2e6}, &trial, false);
+        record_clear_findings(&record);
+        assert_ok(diagnose(&record, &error), error);
+        assert_int_equal(found("message-too-small") != NULL, size > KIB && size <= 16 * KIB);
+    }
+}
+
+static void judge_unsteady_run(json_t *before, json_t *after, uint64_t traffic)
+{
+    const struct trial trial = by_kernel("verbs", 64 * KIB);
+    struct error error;
+
+    start_again();
+    struct measurement *figure = run(&(struct model){.wire = 30e9}, &trial, false);
+    for (int i = 0; i < 3; i++)
+        assert_ok(measurement_add_sample(figure, &(struct sample){0}, &error), error);
+    figure->bytes_per_second.min = 10e9;
+    know_port("a", "nic/mlx5_0", "Ethernet", 400);
+    know_when("a", "nic/mlx5_0", FACT_PORT_COUNTERS, before, WHEN_BEFORE_LOAD);
+    know_when("a", "nic/mlx5_0", FACT_PORT_COUNTERS, after, WHEN_AFTER_LOAD);
+    know_when("a", "nic/mlx5_0", FACT_PORT_TRAFFIC, json_count(traffic), WHEN_BEFORE_LOAD);
+    assert_ok(diagnose(&record, &error), error);
+}
+
+TEST(only_counters_that_grow_explain_an_unsteady_run)
+{
+    judge_unsteady_run(json_pack("{s:i}", "packet_seq_err", 9),
+                       json_pack("{s:i}", "packet_seq_err", 9), 0);
+    assert_null(record.findings);
+    judge_unsteady_run(json_pack("{s:i}", "packet_seq_err", 9),
+                       json_pack("{s:i}", "packet_seq_err", 99), 0);
+    assert_string_equal(found("unsteady-run")->caused_by, "roce-congestion");
+    assert_contains(json_get_text(json_array_get(found("roce-congestion")->evidence, 0), "text"),
+                    "by 90");
+    judge_unsteady_run(json_pack("{s:i}", "symbol_error", 0), json_pack("{s:i}", "symbol_error", 4),
+                       0);
+    assert_string_equal(found("unsteady-run")->caused_by, "link-errors");
+    judge_unsteady_run(NULL, NULL, 10000000000);
+    assert_string_equal(found("unsteady-run")->caused_by, "other-traffic");
+
+    struct error error;
+    start_again();
+    judge_unsteady_run(NULL, NULL, 0);
+    know_when("a", "gpu/" GPU, FACT_GPU_THROTTLING, json_pack("[s]", "hardware-thermal"),
+              WHEN_UNDER_LOAD);
+    assert_ok(diagnose(&record, &error), error);
+    assert_string_equal(found("unsteady-run")->caused_by, "gpu-clocks-limited");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RECORD_TEST(a_full_link_needs_no_search_but_shows_the_room_of_the_rest),
+        RECORD_TEST(one_posting_thread_starves),
+        RECORD_TEST(one_queue_waits_for_its_relay),
+        RECORD_TEST(twelve_queues_fill_pcie_with_their_requests),
+        RECORD_TEST(small_messages_meet_the_message_rate),
+        RECORD_TEST(a_slow_host_is_its_link_and_a_suspect),
+        RECORD_TEST(each_part_of_a_network_path_is_told_from_the_others),
+        RECORD_TEST(without_legs_a_slow_figure_is_unknown),
+        RECORD_TEST(a_spark_at_13_gigabits_is_in_its_slow_state),
+        RECORD_TEST(a_sweep_that_ends_too_soon_is_a_suspect),
+        RECORD_TEST(only_counters_that_grow_explain_an_unsteady_run),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
