@@ -43,16 +43,18 @@ def serving(command: Sequence[str], port: int) -> Iterator[None]:
 
 
 def gpupath_arguments(size: int, messages: int) -> list[str]:
-    return ["write", "127.0.0.1", "-d", "rxe0", "--peer-device", "rxe1", "--post", "cpu", "--mem",
-            "host", "-s", str(size), "-n", str(messages)]
+    return ["write", "-d", "rxe0", "--peer-device", "rxe1", "--post", "cpu", "--mem", "host",
+            "-s", str(size), "-n", str(messages)]
 
 
 def run_gpupath(gpupath: str, size: int, messages: int, prefix: Sequence[str]) -> None:
+    """Without a server, which would not wait for a TLS handshake under valgrind."""
     output_of([*prefix, gpupath, *gpupath_arguments(size, messages), "--timeout", "60"])
 
 
 def gpupath_rate(gpupath: str, size: int, messages: int) -> float:
-    measurement = record_of(gpupath, *gpupath_arguments(size, messages))["measurements"][0]
+    record = record_of(gpupath, *gpupath_arguments(size, messages), "127.0.0.1")
+    measurement = record["measurements"][0]
     if measurement["verified"] != "final-state":
         sys.exit("gpupath did not verify its bytes")
     return float(measurement["ops_per_second"]["median"])
@@ -129,11 +131,11 @@ def main() -> int:
 
     targets = Targets()
     os.environ["GPUPATH_KEY"] = secrets.token_hex(32)
-    with serving([options.gpupath, "serve", "--bind", "127.0.0.1"], GPUPATH_PORT):
-        if options.rounds:
+    if options.rounds:
+        with serving([options.gpupath, "serve", "--bind", "127.0.0.1"], GPUPATH_PORT):
             compare_speed(options.gpupath, options.rounds, targets)
-        if options.counts:
-            compare_instructions(options.gpupath, options.counts, targets)
+    if options.counts:
+        compare_instructions(options.gpupath, options.counts, targets)
     return targets.exit_status()
 
 

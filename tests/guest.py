@@ -7,7 +7,7 @@
 GID 0 of each is link-local, and GID 1 is its IPv4 address. The guest has no other network. It sees
 the host's files read-only and may cache them, except for `folder`, which both sides can write.
 
-As a program, this file runs one command in a fresh guest: tests/guest.py build/gpupath write -d rxe0
+As a program, it runs one command in a fresh guest: tests/guest.py build/gpupath write -d rxe0
 """
 
 import hashlib
@@ -53,8 +53,9 @@ def image_folder():
 
 def qemu_command(image, folder):
     # Without tsc=reliable, perftest sometimes fails to calibrate its clock and prints zeros.
+    # Without norandmaps, QEMU translates a program anew each time that it runs.
     options = ("console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable secretmem.enable=1 "
-               f"shared={folder}")
+               f"norandmaps init_on_alloc=0 shared={folder}")
     return [
         "qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-smp", "2", "-m", "2048",
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",

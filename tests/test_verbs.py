@@ -72,7 +72,8 @@ def test_infiniband(on_nic, connectx, arguments, uses_gid):
     (0x15, COULD_NOT_RUN, "the peer did not acknowledge")])
 def test_an_error_completion_names_its_request(on_nic, syndrome, status, meaning):
     # It is not signalled, being in the middle of a list; and the probe has only two.
-    result = on_nic(fail=f"4:{syndrome}:129").json("write", *BRIEF, *CPU, "--batch", 8, status=status)
+    program = on_nic(fail=f"4:{syndrome}:129")
+    result = program.json("write", *BRIEF, *CPU, "--batch", 8, status=status)
     for part in ("request 3 on queue 0", meaning, "vendor error 0x81 on mlx5_0"):
         assert part in result.measurement["reason"]
 
@@ -144,7 +145,8 @@ def test_a_fallback_to_tcp_is_a_finding(on_nic, serve, devices, status, severity
     assert finding["measurements"] == [result.measurement["id"]]
 
     for choice in (("--via", "verbs"), ("-d", "mlx5_1"), ("--sl", 1)):
-        client.run("write", *server.address, *BRIEF[2:], *CPU, *choice).expect(COULD_NOT_RUN, reason)
+        refused = client.run("write", *server.address, *BRIEF[2:], *CPU, *choice)
+        refused.expect(COULD_NOT_RUN, reason)
     assert client.json("write", *server.address, *BRIEF, *CPU, "--via", "tcp").findings == {}
 
 

@@ -98,8 +98,8 @@ def test_bandwidth_through_a_server(guest, server, operation):
     sizes = [8] if operation == "atomic" else [1, 4099, 65536]
     busier = "veth1" if operation == "read" else "veth0"
     before = sent_bytes(guest, busier)
-    result = server.json(operation, *CABLE, *CPU, "-s", ",".join(map(str, sizes)), "-t", 8, "-n", 50,
-                         "--samples", 1)
+    result = server.json(operation, *CABLE, *CPU, "-s", ",".join(map(str, sizes)), "-t", 8,
+                         "-n", 50)
     assert [each["params"]["size"] for each in result.measurements] == sizes
     for each in result.measurements:
         assert (each["verified"], each["samples"][0]["ops"]) == ("final-state", 50)
@@ -134,7 +134,8 @@ def test_every_message_on_several_queues_and_devices_in_one_process(guest_gpupat
 def test_both_ways(server, operation):
     measurement = server.json(operation, *CABLE, *CPU, "-b", "-t", 8, "-D", 0.5).measurement
     assert measurement["verified"] == "final-state"
-    assert [way["bytes_per_second"]["median"] > 0 for way in measurement["directions"]] == [True] * 2
+    forward, reverse = (way["bytes_per_second"]["median"] for way in measurement["directions"])
+    assert forward > 0 and reverse > 0
 
 
 def test_more_sends_than_receives_are_posted_at_once(server):
@@ -170,8 +171,8 @@ def test_rate_is_a_cap(server):
 @pytest.mark.parametrize("operation", ["write", "read"])
 def test_a_kernel_posts_through_the_relay(server, fake_cuda, posting_kernels, operation):
     client = server.client.with_env(**fake_cuda())
-    measurement = client.json(operation, *server.address, *CABLE, "--post", "gpu", "-t", 8, "-n", 40,
-                              "--samples", 1, "--verify", "all").measurement
+    measurement = client.json(operation, *server.address, *CABLE, "--post", "gpu", "-t", 8,
+                              "-n", 40, "--verify", "all").measurement
     assert measurement["verified"] == "all"
     assert measurement["params"].items() >= {"post": "gpu", "via": "verbs"}.items()
 
@@ -226,7 +227,7 @@ def test_a_busy_port_is_refused_without_force(guest, server):
 
     with guest.changed(f"ip route add {stranger}; ip neighbour add {stranger} lladdr 2:0:0:0:0:9",
                        f"ip route del {stranger}; ip neighbour del {stranger}"), guest.start(flood):
-        # The flood pauses whenever the guest is denied a processor, so each is tried until it shows.
+        # The flood pauses whenever the guest is denied a processor, so each is tried again.
         for ends in (SPARE_CABLE, ("-d", "rxe0", "--peer-device", "rxe3")):
             refused = wait_until(lambda: "busy" in (run := attempt(*ends)).stderr and run,
                                  "a refusal", timeout=60)
@@ -255,7 +256,7 @@ def test_total_loss_in_mid_run(guest, server):
 def test_a_link_that_goes_down(guest, server):
     with long_run(guest, server, "--timeout", 4) as client, \
             guest.changed("ip link set veth2 down", "ip link set veth2 up"):
-        # Soft-RoCE flushes its queue if it was sending just then, and otherwise runs out of retries.
+        # Soft-RoCE flushes its queue if it was just sending, and otherwise runs out of retries.
         result = client.finish(timeout=20)
         result.expect(FAULT if "flushed" in result.stderr else COULD_NOT_RUN,
                       "rxe2, whose port 1 is now down")

@@ -16,6 +16,7 @@
 #define PROBE_BYTES 8192
 #define PROBE_MESSAGES 2
 #define PROBE_SECONDS 2.0
+#define PROBE_SHARE 0.2 /* of a long --timeout, which tells of a slow path */
 
 /* Less than this share of a link is taken for housekeeping. */
 #define BUSY_SHARE 0.01
@@ -100,13 +101,14 @@ static struct pair_name name_of(const struct chooser *self, const struct nic_pai
 /* A verified write between host buffers, which asks nothing of a GPU. */
 static bool probe(struct chooser *self, const struct nic_pair *candidate, struct error *error)
 {
+    const double timeout = self->choices->timeout_seconds;
     struct rdma_choices choices = rdma_no_choices(OPERATION_WRITE);
     struct route route = *self->route;
     struct rdma_plan plan;
     struct rdma_pair pair;
 
     choices.depth = PROBE_MESSAGES;
-    choices.timeout_seconds = MIN(self->choices->timeout_seconds, PROBE_SECONDS);
+    choices.timeout_seconds = CLAMP(PROBE_SECONDS, PROBE_SHARE * timeout, timeout);
     route.via = &verbs_transport;
     route.gpu = NULL;
     route.memory = route.peer_memory = MEMORY_HOST;

@@ -8,6 +8,7 @@
 #define SMOKE_SECONDS 0.05 /* under a rate cap */
 #define FEWEST_SMOKE_MESSAGES 2
 #define WATCH_INTERVAL_NS (100 * NS_PER_US)
+#define LONGEST_WATCH_INTERVAL_NS (5 * NS_PER_MS)
 
 bool rdma_pair_open(struct rdma_pair *pair, const struct rdma_plan *plan, const struct route *route,
                     struct error *error)
@@ -62,13 +63,24 @@ static bool still_runs(struct end *end, struct watched_run *run, bool stop)
     return !run->noticed_ns;
 }
 
+/* Only an overlap is timed by looking. Other runs are left in peace, the more the longer they go.
+ */
+static uint64_t watch_interval_ns(const struct rdma_pair *pair)
+{
+    uint64_t share = (clock_ns() - pair->near_run.asked_ns) / 32;
+
+    if (rdma_plan_is_two_way(&pair->plan))
+        return WATCH_INTERVAL_NS;
+    return CLAMP(share, WATCH_INTERVAL_NS, LONGEST_WATCH_INTERVAL_NS);
+}
+
 /* The answering side of a ping-pong stops only after the other, or a ping would go unanswered. */
 static void await_both(struct rdma_pair *pair)
 {
     const struct end_config *far = &pair->plan.far;
     struct error ignored; /* run() asks again */
 
-    for (bool running = true; running; clock_nap(running ? WATCH_INTERVAL_NS : 0)) {
+    for (bool running = true; running; clock_nap(running ? watch_interval_ns(pair) : 0)) {
         bool stop = interrupt_raised() || !pair->site->ops->keep_alive(pair->site, &ignored);
         bool forsaken = far->role == ROLE_PONG && pair->far_run.noticed_ns;
         running = still_runs(pair->near, &pair->near_run, stop || forsaken);

@@ -139,7 +139,8 @@ TEST(a_second_rail_takes_another_port_of_the_peer)
     roce(&theirs, "y", 100, "10.0.0.4", 24);
     assert_best("a", "x", REACH_SUBNET);
 
-    const struct nic_pair first = *best;
+    static struct nic_pair first;
+    first = *best;
     pairing.taken = &first;
     pairing.taken_count = 1;
     assert_best("a", "y", REACH_SUBNET);

@@ -41,6 +41,16 @@ bool verbs_query_port(struct ibv_context *context, unsigned port, struct ibv_por
     return ibv.query_port(context, (uint8_t)port, (struct _compat_ibv_port_attr *)attributes) == 0;
 }
 
+struct verbs_gid verbs_gid_of(const struct ibv_gid_entry *entry)
+{
+    struct verbs_gid gid = {.type = GID_INFINIBAND, .interface = entry->ndev_ifindex};
+
+    memcpy(&gid.address, entry->gid.raw, sizeof(gid.address));
+    if (entry->gid_type != IBV_GID_TYPE_IB)
+        gid.type = entry->gid_type == IBV_GID_TYPE_ROCE_V2 ? GID_ROCE_V2 : GID_ROCE_V1;
+    return gid;
+}
+
 bool verbs_query_gid(struct ibv_context *context, unsigned port, unsigned index,
                      struct verbs_gid *gid)
 {
@@ -48,11 +58,7 @@ bool verbs_query_gid(struct ibv_context *context, unsigned port, unsigned index,
 
     if (ibv.query_gid(context, port, index, &entry, 0, sizeof(entry)) != 0)
         return false;
-    memcpy(&gid->address, entry.gid.raw, sizeof(gid->address));
-    gid->interface = entry.ndev_ifindex;
-    gid->type = entry.gid_type == IBV_GID_TYPE_ROCE_V2   ? GID_ROCE_V2
-                : entry.gid_type == IBV_GID_TYPE_ROCE_V1 ? GID_ROCE_V1
-                                                         : GID_INFINIBAND;
+    *gid = verbs_gid_of(&entry);
     return entry.gid.global.interface_id != 0;
 }
 

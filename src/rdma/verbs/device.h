@@ -31,6 +31,8 @@ struct ibv_device **verbs_list_devices(struct error *error);
 struct ibv_context *verbs_open_context(struct ibv_device *device, struct error *error);
 bool verbs_query_port(struct ibv_context *context, unsigned port, struct ibv_port_attr *attributes);
 
+struct verbs_gid verbs_gid_of(const struct ibv_gid_entry *entry);
+
 /* False for an empty entry. */
 bool verbs_query_gid(struct ibv_context *context, unsigned port, unsigned index,
                      struct verbs_gid *gid);

@@ -18,6 +18,7 @@
     CALL(query_device, ibv_query_device, false)                                                    \
     CALL(query_port, ibv_query_port, false)                                                        \
     CALL(query_gid, _ibv_query_gid_ex, false)                                                      \
+    CALL(query_gid_table, _ibv_query_gid_table, false)                                             \
     CALL(alloc_pd, ibv_alloc_pd, false)                                                            \
     CALL(dealloc_pd, ibv_dealloc_pd, false)                                                        \
     CALL(register_memory, ibv_reg_mr_iova2, false)                                                 \

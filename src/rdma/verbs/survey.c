@@ -16,6 +16,7 @@
 #define SYSFS_DEVICES "/sys/class/infiniband"
 #define TRAFFIC_WATCH_NS (100 * NS_PER_MS)
 #define INFINIBAND_PREFIX_BITS 64
+#define MOST_GIDS_ON_A_DEVICE 1024
 #define COUNTER_UNIT 4 /* a port counts data in words */
 
 bool survey_port_is_usable(const struct survey_port *port)
@@ -36,15 +37,18 @@ static struct survey_port *add_port(struct survey *survey, const char *device, u
     return port;
 }
 
-static void read_gids(struct ibv_context *context, int table_length, struct survey_port *port)
+static void read_gids(struct ibv_context *context, struct survey_port *port)
 {
-    const unsigned entries = (unsigned)CLAMP(table_length, 0, MAX_GID_INDEX + 1);
-    struct verbs_gid found;
+    struct ibv_gid_entry table[MOST_GIDS_ON_A_DEVICE];
+    const ssize_t count = ibv.query_gid_table(context, table, ARRAY_SIZE(table), 0, sizeof(*table));
 
-    for (unsigned index = 0; index < entries && port->gid_count < SURVEY_MAX_GIDS; index++) {
-        if (!verbs_query_gid(context, port->port, index, &found))
+    for (ssize_t i = 0; i < count && port->gid_count < SURVEY_MAX_GIDS; i++) {
+        const unsigned index = table[i].gid_index;
+        if (table[i].port_num != port->port || index > MAX_GID_INDEX ||
+            table[i].gid.global.interface_id == 0)
             continue;
 
+        const struct verbs_gid found = verbs_gid_of(&table[i]);
         struct survey_gid *gid = &port->gids[port->gid_count++];
         *gid = (struct survey_gid){index, found.type, found.address, INFINIBAND_PREFIX_BITS, ""};
         if (port->on_ethernet)
@@ -115,7 +119,7 @@ static void add_device(struct survey *survey, struct ibv_context *context)
             continue;
         port->mtu = verbs_mtu_bytes(attributes.active_mtu);
         port->rate = read_rate(port, &attributes);
-        read_gids(context, attributes.gid_tbl_len, port);
+        read_gids(context, port);
         read_connector(&device, port);
     }
 }
