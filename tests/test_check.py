@@ -134,6 +134,10 @@ class TestExpect:
         laptop.run("check", *expecting({"minimum": {"remote": "1Gb/s"}})) \
             .expect(COULD_NOT_RUN, "not checked: remote")
 
+    def test_a_gpu_that_does_not_open_does_not_pass(self, gpupath, fake_cuda, expecting):
+        gpupath.with_env(**fake_cuda(fail="cuDevicePrimaryCtxRetain")) \
+            .run("check", *expecting({"gpus": 1})).expect(COULD_NOT_RUN, "creating a context")
+
     def test_a_snapshot_of_a_good_node(self, on, tmp_path, gpupath, build):
         on(eight_gpus()).run("snapshot", tmp_path / "good.json").expect(CLEAN)
         worse = eight_gpus()

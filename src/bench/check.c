@@ -132,10 +132,14 @@ static bool open_gpu(struct check *check, int index, struct place *place, struct
     if (check->gpu_count == COPY_MAX_GPUS)
         return fail(error, ERROR_UNAVAILABLE, "a check takes at most %d GPUs", COPY_MAX_GPUS);
 
-    const struct phrase selector = gpu_selector_of(index);
-    struct gpu *gpu = check_free(check, &identity, error) ? gpu_open(selector.text, error) : NULL;
+    if (!check_free(check, &identity, error))
+        return false;
+
+    struct gpu *gpu = gpu_open(gpu_selector_of(index).text, error);
     if (gpu)
         check->gpus[check->gpu_count++] = gpu;
+    else
+        suffer(check, error); /* a job would fare no better */
     return gpu;
 }
 
