@@ -164,6 +164,8 @@ def test_a_snapshot_gives_the_same_answers_elsewhere(on, gpupath, file, make):
 
 def test_an_anonymous_snapshot_names_nothing_and_judges_alike(on, gpupath, tmp_path):
     machine, file = troubled_node(), tmp_path / "ada-s-node.json"
+    machine.nics[4].name, machine.nics[5].name = "rocexa088c20300120005", "ibxa088c20300120006"
+    machine.nics[5].opens = False
     machine.files["home/ada/.nccl.conf"] = "NCCL_DEBUG_FILE=/home/ada/logs"
     machine.env.update(NCCL_COMM_ID="10.77.0.5:4000", NCCL_TOPO_FILE="/home/ada/topo.xml")
     there = on(machine)

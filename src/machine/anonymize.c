@@ -1,10 +1,13 @@
 #include "machine/anonymize.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 #include "rdma/verbs/gid.h"
 
 #define HIDDEN "hidden"
 #define MAC_DIGITS 12
+#define GUID_DIGITS 16U
 
 /* Gives each thing a number, from 1, in the order met. So no stand-in can be traced back. */
 static unsigned alias(json_t *aliases, const char *kind, const char *thing)
@@ -18,18 +21,21 @@ static unsigned alias(json_t *aliases, const char *kind, const char *thing)
     return (unsigned)json_get_count(known, thing);
 }
 
-/* Interfaces such as enx0c42a1b2c3d4 are named after their hardware address. */
+/* udev can name a device after its hardware address or its GUID: enx0c42a1b2c3d4, ibx..., rocex...
+ */
 static void hide_macs(json_t *aliases, char *text)
 {
     for (char *at = text; *at; at++) {
-        if ((!text_starts_with(at, "enx") && !text_starts_with(at, "wlx")) ||
-            strspn(at + 3, "0123456789abcdef") < MAC_DIGITS)
+        if (!islower((unsigned char)at[0]) || at[1] != 'x')
             continue;
 
-        char digits[MAC_DIGITS + 1];
-        TEXT_SET(digits, "%s", at + 3);
-        TEXT_SET(digits, "%0*u", MAC_DIGITS, alias(aliases, "mac", digits));
-        memcpy(at + 3, digits, MAC_DIGITS); // NOLINT(bugprone-not-null-terminated-result)
+        const int count = (int)MIN(strspn(at + 2, "0123456789abcdef"), GUID_DIGITS);
+        char digits[GUID_DIGITS + 1];
+        if (count < MAC_DIGITS)
+            continue;
+        TEXT_SET(digits, "%.*s", count, at + 2);
+        TEXT_SET(digits, "%0*u", count, alias(aliases, "mac", digits));
+        memcpy(at + 2, digits, (size_t)count); // NOLINT(bugprone-not-null-terminated-result)
     }
 }
 
@@ -152,6 +158,9 @@ static json_t *hide_evidence(json_t *aliases, const struct fact *fact)
                             without_macs(aliases, is_system_source(source) ? source : HIDDEN));
         if (fact->key != FACT_NIC_OPENS)
             json_object_del(evidence, "text");
+        else if (json_object_get(evidence, "text"))
+            json_object_set_new(evidence, "text",
+                                without_macs(aliases, json_get_text(evidence, "text")));
         json_array_append_new(all, evidence);
     }
     return all;
