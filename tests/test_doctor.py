@@ -100,6 +100,12 @@ def narrow_in_a_guest(machine):
     machine.gpus[0].function.link = (5, 8)
 
 
+@case({**WORKSTATION_AS_MADE, "pcie-width-degraded": "suspect"}, workstation)
+def laptop_that_sheds_lanes_at_rest(machine):
+    machine.gpus[0].nvml["name"] = "NVIDIA RTX 2000 Ada Generation Laptop GPU"
+    machine.gpus[0].function.link = (1, 8)
+
+
 @case(GUEST_AS_MADE, flat_guest)
 def emulated_port(machine):
     machine.gpus[0].function.parent = machine.bridge("0000:00:02.0", link=(1, 1), best=(1, 1))

@@ -182,12 +182,14 @@ static void judge_width(struct inquiry *inquiry, const struct subject *device,
         return;
 
     /* Some laptops' GPUs also shed lanes to save power. */
+    const bool may_shed = is_geforce(inquiry, device) ||
+                          strstr(fact_text(ask(inquiry, device, FACT_GPU_NAME)), "Laptop");
     const struct shortfall shortfall = {
         "pcie-width-degraded",
         "x",
         width,
         payload_rate(link->speed.possible, fact_number(width->now)),
-        .uncertain = of_gpu && is_geforce(inquiry, device) && width->now->when != WHEN_UNDER_LOAD,
+        .uncertain = of_gpu && may_shed && width->now->when != WHEN_UNDER_LOAD,
         .fix = "reseat the card, change its slot or riser, or check the slot's bifurcation",
     };
     report(inquiry, device, link, &shortfall);
