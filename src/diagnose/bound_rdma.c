@@ -139,6 +139,13 @@ static void suspect_kernel_route(struct reasoning *self)
                 "the same path gives %s when the CPU posts", rate_of(by_cpu).text);
 }
 
+static bool gave_no_figure(const struct reasoning *self, enum leg leg)
+{
+    const struct measurement *result = experiment_result(self->record, self->figure, leg);
+
+    return result && result->bytes_per_second.median == 0;
+}
+
 static void suspect_gpu_memory(struct reasoning *self)
 {
     const struct measurement *from_host = leg_gains(self, LEG_CPU_FROM_HOST);
@@ -153,6 +160,11 @@ static void suspect_gpu_memory(struct reasoning *self)
     if (is_staged(self->figure) || self->figure->from.nic_count == 0)
         convict(self, BOUND_CPU, "GPU memory is staged through the host's, which alone gives %s",
                 rate_of(from_host).text);
+    if (gave_no_figure(self, LEG_GPU_LINK) || gave_no_figure(self, LEG_CPU_FROM_GPU))
+        leave_unknown(self, "see in the record why that leg failed, and repeat it",
+                      "host memory gives %s, but a leg that tells the pairing from the GPU's own "
+                      "link or its posting gave no figure",
+                      rate_of(from_host).text);
     convict(self, BOUND_PAIRING, "the NIC moves host memory at %s, and is slow only with the GPU's",
             rate_of(from_host).text);
 }

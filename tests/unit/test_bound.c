@@ -183,6 +183,8 @@ TEST(each_part_of_a_network_path_is_told_from_the_others)
         {{.wire = 49e9, .each_thread = 400}, "poster", NULL},
         {{.wire = 49e9, .nic = 20e9}, "unknown", NULL},
         {{.wire = 12e9, .broken_leg = "more-depth"}, "unknown", NULL},
+        {{.wire = 49e9, .gpu_link = 13e9, .broken_leg = "gpu-link"}, "unknown", NULL},
+        {{.wire = 49e9, .gpudirect = 20e9, .broken_leg = "cpu-from-gpu"}, "unknown", NULL},
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
