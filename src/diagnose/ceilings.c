@@ -118,6 +118,8 @@ static double infiniband_encoding(uint64_t rate, const char *lanes)
 
     if (strstr(lanes, "SDR") || strstr(lanes, "DDR") || strstr(lanes, "QDR"))
         return 0.8;
+    if (strstr(lanes, "FDR10")) /* the exception: 41.25 Gb/s carry the 40 of its name */
+        return 1;
     if (strstr(lanes, "FDR") || gigabits == 56)
         return 64.0 / 66 * 56.25 / 56;
     return !*lanes && (gigabits == 10 || gigabits == 20 || gigabits == 40) ? 0.8 : 1;

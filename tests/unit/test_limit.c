@@ -100,6 +100,10 @@ TEST(ports_follow_the_published_table)
         know_port("a", "nic/mlx5_0", rows[i].layer, rows[i].rate);
         assert_near(limit_in(GIGABITS, add_write(NULL, rows[i].mtu)), rows[i].limit, 0.051);
     }
+    start_again();
+    know_port("a", "nic/mlx5_0", "InfiniBand", 40);
+    know("nic/mlx5_0", FACT_PORT_LANES, json_string("4X FDR10"));
+    assert_near(limit_in(GIGABITS, add_write(NULL, 4096)), 39.7, 0.051);
 }
 
 TEST(small_messages_and_ipv6_pay_more_for_headers)
