@@ -5,7 +5,8 @@
 
 #define FINE_BITS 13
 #define COARSE_BITS 3
-#define LARGEST_NS (((uint64_t)1 << 44) - 1) /* almost five hours */
+#define LARGEST_BITS 44 /* almost five hours */
+#define LARGEST_NS (((uint64_t)1 << LARGEST_BITS) - 1)
 
 static int compare_doubles(const void *left, const void *right)
 {
@@ -40,7 +41,7 @@ double median_uncertainty(double *values, size_t count)
 /* How many low bits of a value are dropped when `bits` are kept after its leading one. */
 static unsigned dropped_bits(uint64_t value, unsigned bits)
 {
-    unsigned leading = 63 - ((unsigned)__builtin_clzll(value | 1) & 63);
+    unsigned leading = 63 - (unsigned)__builtin_clzll(value | 1);
 
     return leading > bits ? leading - bits : 0;
 }
@@ -54,7 +55,7 @@ static size_t bin_of(uint64_t ns)
 
 static uint64_t bin_floor(size_t bin)
 {
-    size_t shift = MAX(bin >> FINE_BITS, 1) - 1;
+    size_t shift = CLAMP(bin >> FINE_BITS, 1, LARGEST_BITS) - 1;
 
     return (bin - (shift << FINE_BITS)) << shift;
 }
