@@ -208,6 +208,8 @@ static const struct verdict verdicts[] = {
      .next_step = "see whether --via tcp is as slow", .shows = is_slow_spark},
     {"below-healthy-range", SEVERITY_SUSPECT,
      "the path itself gives less than on healthy machines, whatever the test's settings",
+     "mend any other finding on this path first; if there is none, try another slot or cable "
+     "(power off; plan a maintenance window)",
      .next_step = "compare with a like machine, and run gpupath doctor as root at both ends",
      hop_causes, hop_is_slow},
 };

@@ -39,6 +39,7 @@ static const struct verdict roce_loss = {
 static const struct verdict infiniband_loss = {
     "retransmits",
     "packets were lost or reordered at %s during the test, and had to be sent again",
+    "replace the cable or switch port where the errors are, which takes that link down meanwhile",
     .next_step = "look for errors and discards along the route with ibqueryerrors",
 };
 static const struct verdict wire_errors = {
@@ -56,6 +57,7 @@ static const struct verdict replays = {
 static const struct verdict other_traffic = {
     "other-traffic",
     "%s was carrying other traffic, which shares the link with the test",
+    "choose another port with -d, or wait for the other job to end",
     .next_step = "measure again when the port is idle",
 };
 
@@ -218,6 +220,7 @@ bool rule_unsteady(struct record *record, struct error *error)
         TEXT_SET(finding->summary,
                  "the samples vary widely, so the median is not what the path can do");
         TEXT_SET(finding->caused_by, "%s", cause->id);
+        TEXT_SET(finding->fix, "that of %s", cause->id);
         TEXT_SET(finding->next_step, "remove the cause, and watch a longer run with -D 30");
         TEXT_SET(seen, "from %s to %s", phrase_rate(each->bytes_per_second.min, "B/s").text,
                  phrase_rate(each->bytes_per_second.max, "B/s").text);
