@@ -17,7 +17,7 @@ from harness import ROOT, Targets, alternate, argument_parser, output_of, print_
 
 GPUPATH_PORT = 18915
 PERFTEST_PORT = 18515
-MESSAGES_BY_SIZE = {65536: 4000, 8: 64000}
+MESSAGES_BY_SIZE = {65536: 1000, 8: 32000}  # short runs, so that neighbours meet the same load
 COUNTED_MESSAGES = (6400, 70400)
 POST_LISTS = ("-l", "64", "-Q", "64", "-t", "512")  # the shape that gpupath has by default
 WORKERS_CPUS = Path("/sys/devices/virtual/workqueue/cpumask")
@@ -119,7 +119,7 @@ def compare_instructions(gpupath: str, rounds: int, targets: Targets) -> None:
 
 
 def main() -> int:
-    parser = argument_parser(__doc__, rounds=7)
+    parser = argument_parser(__doc__, rounds=11)
     parser.add_argument("--counts", type=int, default=3, help="rounds of counting instructions")
     parser.add_argument("--in-guest", action="store_true", help="this already is the guest")
     options = parser.parse_args()
