@@ -45,7 +45,7 @@ def test_the_bare_command_is_useful_without_a_gpu(laptop, tmp_path):
     record = json.loads((tmp_path / "record.json").read_text())
     assert record["command"][:2] == ["gpupath", "check"]
     memory = record["measurements"][0]
-    assert memory["verified"] == "final-state" and memory["bound_by"] in ("cpu", "host-memory")
+    assert memory["verified"] == "final-state" and memory["bound_because"]
 
 
 def test_every_path_of_a_machine(gpupath, fake_cuda, connectx, posting_kernels):

@@ -6,6 +6,7 @@
 #include "record/copy_figure.h"
 
 #define REAL_GAIN 1.25
+#define GAIN_TO_FULL 1.1
 #define ABOVE_LIMIT 1.05
 #define NEAR_CAP 0.9
 
@@ -64,6 +65,10 @@ const struct measurement *leg_gains(struct reasoning *self, enum leg leg)
 {
     const struct measurement *result = ask_leg(self, leg);
 
+    /* One that has run into the limit could not gain more. */
+    if (result && figure_saturates(result) &&
+        result->bytes_per_second.median >= GAIN_TO_FULL * self->figure->bytes_per_second.max)
+        return result;
     return outruns(self, result, self->figure) ? result : NULL;
 }
 
@@ -148,6 +153,8 @@ static struct reasoning reason(const struct record *record, const struct measure
 {
     struct reasoning self = {record, figure, trial_of(figure), .missing = LEG_COUNT};
 
+    if (figure->bytes_per_second.max >= REAL_GAIN * figure->bytes_per_second.median)
+        TEXT_SET(self.doubt, "the figure's own samples vary widely");
     suspect_cap(&self);
     suspect_narrowest_hop(&self);
     if (!can_have_legs(figure))

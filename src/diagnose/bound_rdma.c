@@ -49,6 +49,9 @@ static void judge_memcpy(struct reasoning *self)
     else if (can_grow ? outruns(self, leg, self->figure) : outruns(self, self->figure, leg))
         convict(self, cpu_side(self), "it follows the number of CPUs that copy: %s with %u, not %u",
                 rate_of(leg).text, trial_of(leg).cpu_threads, self->trial.cpu_threads);
+    else if (!can_grow && outruns(self, leg, self->figure))
+        leave_unknown(self, "repeat it on an idle machine, and look for a quota on CPU time",
+                      "half as many CPUs copy faster, at %s", rate_of(leg).text);
     else
         convict_last(self, BOUND_HOST_MEMORY, "%s as many CPUs copy at much the same rate, %s",
                      can_grow ? "twice" : "half", rate_of(leg).text);

@@ -272,7 +272,8 @@ struct ceiling ceiling_of_c2c(const struct fact *facts, const struct subject *gp
 
 struct ceiling ceiling_of_gpu_memory(const struct fact *facts, const struct subject *gpu)
 {
-    const uint64_t bits = number(facts, gpu, FACT_GPU_MEMORY_BUS);
+    const bool is_part = fact_is_true(facts_get(facts, gpu, FACT_GPU_MIG)); /* of unknown size */
+    const uint64_t bits = is_part ? 0 : number(facts, gpu, FACT_GPU_MEMORY_BUS);
     const double transfers = 2 * (double)number(facts, gpu, FACT_GPU_MEMORY_CLOCK);
     const double both_ways = (double)bits / 8 * transfers;
     struct ceiling ceiling = {BOUND_GPU_MEMORY, both_ways / 2, .healthy_least = 0.8,

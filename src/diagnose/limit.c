@@ -161,12 +161,23 @@ static bool is_near(const struct flow *flow, const struct place *place)
     return place == measurement_near(flow->measurement);
 }
 
+/* On a DGX Spark, one socket is the same function in two PCI domains. */
+static struct subject socket_of(const struct fact *facts, const struct subject *nic)
+{
+    const char *function = strchr(fact_text(facts_get(facts, nic, FACT_NIC_PCI)), ':');
+
+    return function && topology_has_gb10(facts, nic->machine)
+               ? subject_of(nic->machine, "socket%s", function)
+               : *nic;
+}
+
 static void cross_nic(struct flow *flow, const struct place *place, unsigned rail, enum way way,
                       bool on_wire)
 {
     const struct subject gpu = gpu_of(place);
     const struct subject nic =
         subject_of(place->machine, "nic/%s", place->nics[rail % place->nic_count]);
+    const struct subject socket = socket_of(flow->facts, &nic);
     const bool near = is_near(flow, place);
     const bool direct = !has_param(flow, near ? "registration" : "peer_registration", "staged");
 
@@ -177,7 +188,7 @@ static void cross_nic(struct flow *flow, const struct place *place, unsigned rai
     flow->traffic.gid_index =
         json_object_get(flow->measurement->params, near ? "gid_index" : "peer_gid_index");
     if (on_wire)
-        cross(flow, &nic, "port", way, ceiling_of_port(flow->facts, &nic, &flow->traffic));
+        cross(flow, &socket, "port", way, ceiling_of_port(flow->facts, &nic, &flow->traffic));
 }
 
 static void cross_end(struct flow *flow, const struct place *place, unsigned rail, enum way way,
@@ -220,11 +231,17 @@ static void trace(struct flow *flow, const struct place *from, const struct plac
     cross_end(flow, to, rail, INWARD, on_wire);
 }
 
+/* The hops that have held flows back: the first in full, and the names of all. */
+struct binders {
+    struct hop first;
+    json_t *names;
+};
+
 struct tally {
     struct limit limit;
-    json_t *taken;  /* from the name of a hop to what flows have taken of it */
-    json_t *filled; /* the names of those that bind */
-    bool unbounded; /* no hop of some flow is known */
+    json_t *taken;              /* from the name of a hop to what flows have taken of it */
+    struct binders own, shared; /* by whether an earlier flow crosses them too */
+    bool unbounded;             /* no hop of some flow is known */
 };
 
 static void add_assumptions(struct limit *limit, const struct ceiling *ceiling)
@@ -256,18 +273,11 @@ static const struct hop *narrowest(const struct flow *flow, const struct tally *
     return least;
 }
 
-static void name_basis(struct tally *tally, const struct flow *flow, const struct hop *hop)
+static void add_binder(struct binders *binders, const struct hop *hop)
 {
-    const struct measurement *measurement = flow->measurement;
-    struct limit *limit = &tally->limit;
-
-    json_object_set_new_nocheck(tally->filled, hop->name + 1, json_null()); /* either way */
-    if (*limit->basis)
-        return;
-    limit->hop = hop->ceiling.kind;
-    TEXT_SET(limit->basis, "%s", hop->ceiling.basis);
-    if (*hop->machine && strcmp(measurement->from.machine, measurement->to.machine) != 0)
-        TEXT_APPEND(limit->basis, " on %s", hop->machine);
+    if (json_object_size(binders->names) == 0)
+        binders->first = *hop;
+    json_object_set_new_nocheck(binders->names, hop->name + 1, json_null()); /* either way */
 }
 
 static void pour(const struct flow *flow, struct tally *tally)
@@ -276,18 +286,16 @@ static void pour(const struct flow *flow, struct tally *tally)
     const double rate = least ? fmax(room_in(tally, least), 0) : 0;
 
     tally->unbounded |= !least;
+    tally->limit.bytes_per_second += rate;
+    if (least)
+        add_binder(json_object_get(tally->taken, least->name) ? &tally->shared : &tally->own,
+                   least);
     for (const struct hop *hop = flow->hops; hop < flow->hops + flow->count; hop++) {
         if (hop == least || hop->ceiling.bytes_per_second == 0)
             add_assumptions(&tally->limit, &hop->ceiling);
         json_object_set_new_nocheck(tally->taken, hop->name,
                                     json_real(json_get_real(tally->taken, hop->name) + rate));
     }
-    if (rate == 0)
-        return;
-    tally->limit.bytes_per_second += rate;
-    tally->limit.healthy_least += rate * least->ceiling.healthy_least;
-    tally->limit.healthy_most += rate * least->ceiling.healthy_most;
-    name_basis(tally, flow, least);
 }
 
 static void pour_all(struct flow *flow, struct tally *tally)
@@ -320,19 +328,30 @@ static struct traffic traffic_of(const struct measurement *measurement)
     };
 }
 
-static struct limit conclude(struct tally *tally, bool two_way)
+/* A hop that flows have filled together explains the sum better than one that a flow has alone. */
+static struct limit conclude(const struct tally *tally, const struct measurement *measurement)
 {
-    const size_t others = json_object_size(tally->filled) - 1;
+    const struct binders *binders =
+        json_object_size(tally->shared.names) ? &tally->shared : &tally->own;
+    const struct hop *hop = &binders->first;
+    const size_t others = json_object_size(binders->names) - 1;
+    struct limit limit = tally->limit;
 
-    if (tally->unbounded || tally->limit.bytes_per_second == 0) {
-        json_decref(tally->limit.assumed);
+    if (tally->unbounded) {
+        json_decref(limit.assumed);
         return (struct limit){0};
     }
+    limit.hop = hop->ceiling.kind;
+    limit.healthy_least = limit.bytes_per_second * hop->ceiling.healthy_least;
+    limit.healthy_most = limit.bytes_per_second * hop->ceiling.healthy_most;
+    TEXT_SET(limit.basis, "%s", hop->ceiling.basis);
+    if (*hop->machine && strcmp(measurement->from.machine, measurement->to.machine) != 0)
+        TEXT_APPEND(limit.basis, " on %s", hop->machine);
     if (others > 0)
-        TEXT_APPEND(tally->limit.basis, " and %zu more link%s", others, plural(others));
-    if (two_way && tally->limit.hop != BOUND_GPU_MEMORY)
-        TEXT_APPEND(tally->limit.basis, ", both ways");
-    return tally->limit;
+        TEXT_APPEND(limit.basis, " and %zu more link%s", others, plural(others));
+    if (measurement->two_way && limit.hop != BOUND_GPU_MEMORY)
+        TEXT_APPEND(limit.basis, ", both ways");
+    return limit;
 }
 
 struct limit limit_of(const struct fact *facts, const struct measurement *measurement)
@@ -343,10 +362,12 @@ struct limit limit_of(const struct fact *facts, const struct measurement *measur
         return (struct limit){0};
 
     json_auto_t *taken = json_object();
-    json_auto_t *filled = json_object();
-    struct tally tally = {.limit.assumed = json_array(), .taken = taken, .filled = filled};
+    json_auto_t *own = json_object();
+    json_auto_t *shared = json_object();
+    struct tally tally = {
+        .limit.assumed = json_array(), .taken = taken, .own.names = own, .shared.names = shared};
     pour_all(&flow, &tally);
-    return conclude(&tally, measurement->two_way);
+    return conclude(&tally, measurement);
 }
 
 void limits_derive(struct record *record)

@@ -192,6 +192,14 @@ bool topology_has_nvlink(const struct fact *facts, const struct subject *one,
            (leads_to(facts, one, "switch") && leads_to(facts, other, "switch"));
 }
 
+bool topology_has_gb10(const struct fact *facts, const char *machine)
+{
+    FOR_EACH_SUBJECT (gpu, facts, machine, "gpu/")
+        if (strstr(fact_text(facts_get(facts, gpu, FACT_GPU_NAME)), "GB10"))
+            return true;
+    return false;
+}
+
 bool nic_is_usable(const struct fact *facts, const struct subject *nic)
 {
     const struct fact *state = facts_get(facts, nic, FACT_PORT_STATE);

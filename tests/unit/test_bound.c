@@ -157,6 +157,14 @@ TEST(small_messages_meet_the_message_rate)
     assert_int_equal(found("message-too-small")->severity, SEVERITY_HARMLESS);
 }
 
+TEST(larger_messages_that_fill_the_link_clear_it)
+{
+    struct model model = h100;
+
+    model.messages = 44e9 / 65536;
+    assert_bound(explain(&model, by_kernel("local", 64 * KIB)), "nic-rate");
+}
+
 TEST(a_slow_host_is_its_link_and_a_suspect)
 {
     struct model model = h100;
@@ -289,6 +297,7 @@ int main(void)
         RECORD_TEST(one_queue_waits_for_its_relay),
         RECORD_TEST(twelve_queues_fill_pcie_with_their_requests),
         RECORD_TEST(small_messages_meet_the_message_rate),
+        RECORD_TEST(larger_messages_that_fill_the_link_clear_it),
         RECORD_TEST(a_slow_host_is_its_link_and_a_suspect),
         RECORD_TEST(each_part_of_a_network_path_is_told_from_the_others),
         RECORD_TEST(without_legs_a_slow_figure_is_unknown),

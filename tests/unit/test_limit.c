@@ -157,6 +157,7 @@ TEST(a_switch_uplink_counts_only_when_crossed_and_once)
     both->flows[0] = (struct flow_figure){.from = both->from, .to = place_at("a", GPU, NULL)};
     both->flows[1] = (struct flow_figure){.from = both->from, .to = place_at("a", OTHER_GPU, NULL)};
     assert_near(limit_in(1e9, both), 28.8, 0.1);
+    assert_contains(both->limit.basis, "(0000:16:00.0)");
     know("host", FACT_HOST_HYPERVISOR, json_string("kvm"));
     assert_near(limit_in(1e9, both), 115.2, 0.1);
 }
@@ -182,6 +183,7 @@ TEST(a_spark_has_two_halves_and_no_gpu_link)
     struct measurement *figure = add_write(GPU, 4096);
 
     know("gpu/" GPU, FACT_GPU_MEMORY_MODEL, json_string("integrated"));
+    know("gpu/" GPU, FACT_GPU_NAME, json_string("NVIDIA GB10"));
     know_link(GPU, 1, 1);
     know("nic/mlx5_0", FACT_NIC_PCI, json_string("0000:01:00.0"));
     know("nic/mlx5_2", FACT_NIC_PCI, json_string("0002:01:00.0"));
@@ -193,6 +195,12 @@ TEST(a_spark_has_two_halves_and_no_gpu_link)
     assert_healthy(figure, 109 * GIGABITS);
     TEXT_SET(figure->from.nics[1], "mlx5_2");
     figure->from.nic_count = 2;
+    assert_near(limit_in(GIGABITS, figure), 196, 0.5);
+    assert_int_equal(figure->limit.hop, BOUND_LINK);
+    TEXT_SET(figure->from.nics[1], "mlx5_3");
+    know("nic/mlx5_3", FACT_NIC_PCI, json_string("0002:01:00.1"));
+    know_link("0002:01:00.1", 5, 4);
+    know_port("a", "nic/mlx5_3", "Ethernet", 200);
     assert_near(limit_in(GIGABITS, figure), 230, 0.5);
     assert_near(limit_in(1, add_copy(NULL, GPU)), 0, 0);
 }

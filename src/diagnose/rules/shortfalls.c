@@ -4,6 +4,7 @@
 #include "diagnose/bound.h"
 #include "diagnose/rules/rules.h"
 #include "record/copy_figure.h"
+#include "record/topology.h"
 
 #define STILL_RISING 1.25
 #define HALF_AT_MOST 0.55
@@ -140,16 +141,12 @@ static bool pairing_binds(const struct record *record, const struct measurement 
 static bool is_slow_spark(const struct record *record, const struct measurement *figure,
                           struct sign *sign)
 {
-    bool has_gb10 = false;
-
-    FOR_EACH_SUBJECT (gpu, record->facts, figure->from.machine, "gpu/")
-        has_gb10 |= strstr(fact_text(facts_get(record->facts, gpu, FACT_GPU_NAME)), "GB10") != NULL;
     sign->better = figure->limit.healthy_least;
     TEXT_SET(sign->seen, "%s, where the limit is %s", phrase_rate(8 * rate(figure), "b/s").text,
              phrase_rate(8 * figure->limit.bytes_per_second, "b/s").text);
-    return has_gb10 && figure->from.nic_count > 0 && size_of(figure) >= 64 * KIB &&
-           rate(figure) > SPARK_SLOW_LEAST && rate(figure) < SPARK_SLOW_MOST &&
-           is_below_healthy(figure) &&
+    return topology_has_gb10(record->facts, figure->from.machine) && figure->from.nic_count > 0 &&
+           size_of(figure) >= 64 * KIB && rate(figure) > SPARK_SLOW_LEAST &&
+           rate(figure) < SPARK_SLOW_MOST && is_below_healthy(figure) &&
            (figure->binding.by == BOUND_UNKNOWN || figure->binding.by == BOUND_LINK);
 }
 
@@ -158,12 +155,14 @@ static bool hop_is_slow(const struct record *record, const struct measurement *f
 {
     const enum bound by = figure->binding.by;
     struct sign unused;
+    bool is_largest;
 
+    before_largest(record, figure, &is_largest);
     sign->better = figure->limit.healthy_least;
     TEXT_SET(sign->seen, "%s over the %s, where healthy machines reach %s or more",
              phrase_rate(rate(figure), "B/s").text, figure->limit.basis,
              phrase_rate(sign->better, "B/s").text);
-    return is_below_healthy(figure) && figure->flow_count == 0 &&
+    return is_largest && is_below_healthy(figure) && figure->flow_count == 0 &&
            (by == figure->limit.hop || by == BOUND_LINK) &&
            !copy_has(figure, "peer_access", "off") && !copy_has(figure, "host_mem", "pageable") &&
            !queues_gain(record, figure, &unused) && !is_slow_spark(record, figure, &unused);
