@@ -64,3 +64,4 @@ def test_figure_is_the_links_payload_rate(namespaces, serve, gpupath, tmp_path, 
             "-s", "64K", "-q", queues, "-t", 4, "-n", 32 // queues, "--samples", 3)
         shares.append(result.measurement["bytes_per_second"]["median"] / PAYLOAD_BYTES_PER_SECOND)
     assert 0.97 <= max(shares) <= 1.03
+    assert result.measurement["params"]["interface"] == "link0"

@@ -281,12 +281,17 @@ TEST(only_counters_that_grow_explain_an_unsteady_run)
     assert_string_equal(found("unsteady-run")->caused_by, "other-traffic");
 
     struct error error;
-    start_again();
     judge_unsteady_run(NULL, NULL, 0);
     know_when("a", "gpu/" GPU, FACT_GPU_THROTTLING, json_pack("[s]", "hardware-thermal"),
               WHEN_UNDER_LOAD);
     assert_ok(diagnose(&record, &error), error);
     assert_string_equal(found("unsteady-run")->caused_by, "gpu-clocks-limited");
+
+    know_when("a", "pci/" GPU, FACT_PCI_REPLAYS, json_count(7), WHEN_BEFORE_LOAD);
+    know_when("a", "pci/" GPU, FACT_PCI_REPLAYS, json_count(70), WHEN_AFTER_LOAD);
+    record_clear_findings(&record);
+    assert_ok(diagnose(&record, &error), error);
+    assert_string_equal(found("unsteady-run")->caused_by, "pcie-replays");
 }
 
 int main(void)

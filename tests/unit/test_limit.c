@@ -242,6 +242,22 @@ TEST(nominal_rates_and_loopback_give_no_link_limit)
     assert_near(limit_in(1, figure), 0, 0);
 }
 
+TEST(tcp_is_limited_only_by_a_real_interface)
+{
+    struct measurement *figure =
+        add_figure("write", place_at("a", NULL, NULL), place_at("b", NULL, NULL), 1);
+
+    json_set_text(figure->params, "via", "tcp");
+    json_set_text(figure->params, "server", "other-machine");
+    json_set_text(figure->params, "interface", "eth0");
+    know("host", FACT_HOST_HYPERVISOR, json_string("none"));
+    know("net/eth0", FACT_NET_RATE, json_count(1250000000));
+    know("net/eth0", FACT_NET_MTU, json_count(1500));
+    assert_near(limit_in(1, figure), 0, 0);
+    know("net/eth0", FACT_NET_KIND, json_string("physical"));
+    assert_near(limit_in(GIGABITS, figure), 9.41, 0.01);
+}
+
 TEST(a_limit_survives_the_file)
 {
     struct measurement *figure = add_copy(NULL, GPU);
@@ -276,6 +292,7 @@ int main(void)
         RECORD_TEST(a_spark_has_two_halves_and_no_gpu_link),
         RECORD_TEST(nvlink_c2c_and_gpu_memory),
         RECORD_TEST(nominal_rates_and_loopback_give_no_link_limit),
+        RECORD_TEST(tcp_is_limited_only_by_a_real_interface),
         RECORD_TEST(a_limit_survives_the_file),
     };
 
