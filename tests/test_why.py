@@ -37,7 +37,8 @@ class TestPlanted:
     @with_posters("fake-gpu")
     def test_a_starved_poster(self, poster):
         result = poster.write.with_env(FAKE_CUDA_REQUEST_NS=1_000_000).json(
-            "--threads", 1, "-t", 64, "--batch", 16, "-s", "16K", "--why", *BRIEF)
+            "--threads", 1, "-t", 32, "--batch", 8, "--why", *BRIEF)
+        assert figure(result)["ops_per_second"]["max"] <= 1000
         assert_bound(result, "poster")
         assert legs(result)["posting-alone"]["params"]["via"] == "null"
         assert legs(result)["poster-threads"]["params"]["threads"] > 1

@@ -19,7 +19,6 @@ struct block {
     const uint32_t *stop;
     uint64_t *latencies;
     uint64_t posted_ns, request_ns;
-    unsigned threads;
     struct post_window window;
     enum post_outcome outcome;
 };
@@ -50,7 +49,6 @@ static struct block begin(const struct post_arguments *arguments, struct fake_bl
         .stop = pointer_from(arguments->stop),
         .latencies = pointer_from(arguments->latencies),
         .request_ns = setting_number("FAKE_CUDA_REQUEST_NS", 0),
-        .threads = place.threads,
         .window = window_open(clock_ns()),
     };
 
@@ -78,7 +76,7 @@ static void post(struct block *block, uint32_t count, uint64_t now)
     const uint64_t first = block->lane.first + block->window.posted;
 
     if (block->request_ns)
-        clock_nap(round_up(count, block->threads) / block->threads * block->request_ns);
+        clock_nap(round_up(count, job->threads) / job->threads * block->request_ns);
     for (uint64_t message = first; message < first + count; message++)
         send_queue_build(block->ring, message,
                          &(struct request){
