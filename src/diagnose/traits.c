@@ -4,8 +4,6 @@
 
 #include "rdma/verbs/gid.h"
 
-#define GB10_ID "10de:2e12"
-
 long version_of(const struct fact *version)
 {
     char *rest;
@@ -22,21 +20,10 @@ bool is_virtual_machine(const struct inquiry *inquiry)
     return hypervisor && !fact_is(hypervisor, "none");
 }
 
-static bool is_gb10(const struct inquiry *inquiry, const struct subject *gpu)
-{
-    const struct subject function = topology_function(inquiry->facts, gpu);
-
-    return strstr(fact_text(ask(inquiry, gpu, FACT_GPU_NAME)), "GB10") ||
-           fact_is(ask(inquiry, gpu, FACT_GPU_CAPABILITY), "12.1") ||
-           fact_is(ask(inquiry, &function, FACT_PCI_ID), GB10_ID);
-}
-
 bool is_spark(const struct inquiry *inquiry)
 {
-    FOR_EACH_PAIR (pair, &inquiry->pairs)
-        if (is_gb10(inquiry, pair->gpu))
-            return true;
-    return strstr(fact_text(ask_host(inquiry, FACT_HOST_PRODUCT)), "Spark");
+    return topology_has_gb10(inquiry->facts, inquiry->machine) ||
+           strstr(fact_text(ask_host(inquiry, FACT_HOST_PRODUCT)), "Spark");
 }
 
 bool has_c2c(const struct inquiry *inquiry, const struct subject *gpu)
@@ -46,7 +33,8 @@ bool has_c2c(const struct inquiry *inquiry, const struct subject *gpu)
     for (size_t i = 0; i < ARRAY_SIZE(models); i++)
         if (strstr(fact_text(ask(inquiry, gpu, FACT_GPU_NAME)), models[i]))
             return true;
-    return fact_number(ask(inquiry, gpu, FACT_C2C_LINKS)) > 0 || is_gb10(inquiry, gpu);
+    return fact_number(ask(inquiry, gpu, FACT_C2C_LINKS)) > 0 ||
+           topology_is_gb10(inquiry->facts, gpu);
 }
 
 bool is_in_reach(const struct inquiry *inquiry, const struct subject *gpu)

@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 
+#define GB10_ID "10de:2e12"
+
 const char *const pcie_distance_names[] = {"PIX", "PXB", "PHB", "NODE", "SYS", "?", NULL};
 const char *const pcie_distance_meanings[] = {
     "same switch",
@@ -192,10 +194,19 @@ bool topology_has_nvlink(const struct fact *facts, const struct subject *one,
            (leads_to(facts, one, "switch") && leads_to(facts, other, "switch"));
 }
 
+bool topology_is_gb10(const struct fact *facts, const struct subject *gpu)
+{
+    const struct subject function = topology_function(facts, gpu);
+
+    return strstr(fact_text(facts_get(facts, gpu, FACT_GPU_NAME)), "GB10") ||
+           fact_is(facts_get(facts, gpu, FACT_GPU_CAPABILITY), "12.1") ||
+           fact_is(facts_get(facts, &function, FACT_PCI_ID), GB10_ID);
+}
+
 bool topology_has_gb10(const struct fact *facts, const char *machine)
 {
     FOR_EACH_SUBJECT (gpu, facts, machine, "gpu/")
-        if (strstr(fact_text(facts_get(facts, gpu, FACT_GPU_NAME)), "GB10"))
+        if (topology_is_gb10(facts, gpu))
             return true;
     return false;
 }

@@ -67,7 +67,8 @@ unsigned topology_nvlinks(const struct fact *facts, const struct subject *gpu, c
 bool topology_has_nvlink(const struct fact *facts, const struct subject *one,
                          const struct subject *other);
 
-/* Whether the machine is a DGX Spark, or another built on the GB10. */
+/* The chip of a DGX Spark and its like. */
+bool topology_is_gb10(const struct fact *facts, const struct subject *gpu);
 bool topology_has_gb10(const struct fact *facts, const char *machine);
 
 /* Devices of one machine beyond these are not paired. */
