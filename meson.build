@@ -20,6 +20,7 @@ libraries = [
   dependency('openssl', version: '>= 3.0'),
   dependency('smartcols'),
   dependency('threads'),
+  dependency('zlib'),
   cc.find_library('dl', required: false),
   cc.find_library('m', required: false),
 ]

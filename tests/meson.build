@@ -26,7 +26,7 @@ executable(
               '-Wl,--wrap=pthread_mutex_lock,--wrap=crew_start'],
 )
 
-foreach name : ['messages', 'perftest']
+foreach name : ['messages', 'perftest', 'readers']
   executable('fuzz_' + name, 'fuzz' / name + '.c', 'fuzz/mutate.c',
              dependencies: core, include_directories: test_includes)
 endforeach

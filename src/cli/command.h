@@ -30,7 +30,7 @@ struct command {
 extern const struct command check_command;
 extern const struct command write_command, read_command, send_command, atomic_command;
 extern const struct command topo_command, doctor_command, snapshot_command;
-extern const struct command serve_command, key_command;
+extern const struct command serve_command, key_command, explain_command;
 extern const struct command copy_command;
 
 /* False means that the command is over, with *status: help or an error has been printed. */

@@ -3,6 +3,7 @@ sources += files(
   'command.c',
   'copy.c',
   'doctor.c',
+  'explain.c',
   'foreign_flags.c',
   'help.c',
   'key.c',
@@ -15,12 +16,21 @@ sources += files(
   'peer_options.c',
   'preflight.c',
   'rdma.c',
+  'rule_help.c',
   'sampling_options.c',
   'serve.c',
   'serve_perftest.c',
   'snapshot.c',
   'terminal.c',
   'topo.c',
+)
+
+sources += custom_target(
+  'finding_rows',
+  input: files('../../docs/findings.md', '../../docs/explain.md'),
+  output: 'finding_rows.inc',
+  command: [find_program('../../scripts/finding-rows'), '@INPUT@'],
+  capture: true,
 )
 
 main = files('main.c')

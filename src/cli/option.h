@@ -38,7 +38,7 @@ option_parser option_seconds;  /* double, likewise */
 option_parser option_sizes;    /* struct size_list */
 option_parser option_rate;     /* double, in bytes per second */
 
-#define MAX_OPERANDS 64
+#define MAX_OPERANDS 4096
 
 struct arguments {
     const char *operands[MAX_OPERANDS];

@@ -28,7 +28,7 @@ const struct option output_options[] = {
 
 bool output_check(const struct output *output, struct error *error)
 {
-    if (output->view != VIEW_RESULTS && output->view != VIEW_CHECK &&
+    if ((output->view == VIEW_TOPOLOGY || output->view == VIEW_SETTINGS) &&
         output->format == FORMAT_CSV) {
         error_set(error, ERROR_USAGE, "CSV holds measurements, and this command makes none");
         return fail_with_fix(error, "choose --format text, markdown or json");

@@ -74,7 +74,10 @@ bool are_path_peers(const struct inquiry *inquiry, const struct subject *gpu,
 
 static bool has_other_machines(const struct inquiry *inquiry)
 {
-    return facts_next_machine(inquiry->facts, facts_next_machine(inquiry->facts, NULL));
+    FOR_EACH_MACHINE (machine, inquiry->facts)
+        if (*machine && strcmp(machine, inquiry->machine) != 0)
+            return true;
+    return false;
 }
 
 /* Its lists are NULL, which Jansson ignores. */
@@ -188,8 +191,12 @@ void advise_unsetting(struct finding *finding, const struct fact *variable)
 static bool judges_whole_machine(const struct record *record)
 {
     const char *command = json_string_value(json_array_get(record->command, 1));
+    const struct measurement *own = record->measurements;
 
-    return !record->measurements || (command && strcmp(command, "check") == 0);
+    /* Another tool's figure says little of its path, and whoever gives a file means it to count. */
+    while (own && *own->tool)
+        own = own->next;
+    return !own || (command && strcmp(command, "check") == 0);
 }
 
 static bool has_collective(const struct record *record)
@@ -204,9 +211,40 @@ static bool has_collective(const struct record *record)
     return false;
 }
 
+static const char *without_machine(const struct finding *finding)
+{
+    const char *colon = strstr(finding->summary, ": ");
+
+    return colon && *finding->machine ? colon : finding->summary;
+}
+
+/* A thousand hosts that are set up alike get one finding. `counts` has how many each stands for. */
+static void merge_alike(struct record *record, const char *machine, json_t *counts)
+{
+    for (struct finding **place = &record->findings; *place;) {
+        struct finding *first = record->findings, *own = *place;
+        char text[sizeof(first->summary) + sizeof(first->id)];
+        while (strcmp(own->machine, machine) == 0 && first != own &&
+               (strcmp(first->id, own->id) != 0 || first->severity != own->severity ||
+                strcmp(without_machine(first), without_machine(own)) != 0))
+            first = first->next;
+        if (first == own || strcmp(own->machine, machine) != 0 || !*first->machine) {
+            place = &own->next;
+            continue;
+        }
+        TEXT_SET(text, "%s %d%s", own->id, own->severity, without_machine(own));
+
+        const uint64_t others = json_get_count(counts, text) + 1;
+        json_object_set_new_nocheck(counts, text, json_count(others));
+        TEXT_SET(first->summary, "%s and %llu more host%s%s", first->machine,
+                 (unsigned long long)others, plural(others), without_machine(own));
+        finding_remove(place);
+    }
+}
+
 bool inquire(struct record *record, settings_rule *const *rules, size_t count, struct error *error)
 {
-    json_auto_t *settled = json_object();
+    json_auto_t *settled = json_object(), *merged = json_object();
     const bool whole = judges_whole_machine(record);
 
     for (const struct finding *each = record->findings; each; each = each->next)
@@ -227,6 +265,8 @@ bool inquire(struct record *record, settings_rule *const *rules, size_t count, s
             rules[i](&inquiry);
         if (inquiry.failed)
             return false;
+        if (whole && has_other_machines(&inquiry))
+            merge_alike(record, machine, merged);
     }
     return true;
 }

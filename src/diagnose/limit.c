@@ -354,7 +354,7 @@ static struct limit conclude(const struct tally *tally, const struct measurement
     return limit;
 }
 
-struct limit limit_of(const struct fact *facts, const struct measurement *measurement)
+static struct limit limit_of_path(const struct fact *facts, const struct measurement *measurement)
 {
     struct flow flow = {facts, measurement, .traffic = traffic_of(measurement)};
 
@@ -368,6 +368,44 @@ struct limit limit_of(const struct fact *facts, const struct measurement *measur
         .limit.assumed = json_array(), .taken = taken, .own.names = own, .shared.names = shared};
     pour_all(&flow, &tally);
     return conclude(&tally, measurement);
+}
+
+/* Between nodes, bus bandwidth is what one node's NICs carry together. */
+static struct limit limit_between_nodes(const struct fact *facts, struct measurement node)
+{
+    node.to = (struct place){0};
+    TEXT_SET(node.from.memory, "host");
+    return node.from.nic_count > 0 ? limit_of_path(facts, &node) : (struct limit){0};
+}
+
+/* Within a node it is what one GPU's links carry, which only a pair or a switch makes plain. */
+static struct limit limit_within_node(const struct fact *facts,
+                                      const struct measurement *measurement)
+{
+    const struct subject gpus[] = {gpu_of(&measurement->from), gpu_of(&measurement->to)};
+    const bool is_mesh =
+        topology_nvlinks(facts, &gpus[0], NULL) > topology_nvlinks(facts, &gpus[0], "switch") &&
+        json_get_count(measurement->params, "ranks") != 2;
+    struct limit limit = is_mesh ? (struct limit){0} : limit_of_path(facts, measurement);
+
+    /* It took NVLinks of which nothing is known. */
+    if (limit.hop == BOUND_PCIE &&
+        measurement->bus_bytes_per_second.median > limit.bytes_per_second) {
+        json_decref(limit.assumed);
+        return (struct limit){0};
+    }
+    return limit;
+}
+
+struct limit limit_of(const struct fact *facts, const struct measurement *measurement)
+{
+    if (strcmp(measurement->test, "collective") != 0)
+        return limit_of_path(facts, measurement);
+    if (measurement->bus_bytes_per_second.median == 0)
+        return (struct limit){0};
+    return json_get_count(measurement->params, "nodes") > 1
+               ? limit_between_nodes(facts, *measurement)
+               : limit_within_node(facts, measurement);
 }
 
 void limits_derive(struct record *record)

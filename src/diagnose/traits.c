@@ -13,6 +13,13 @@ long version_of(const struct fact *version)
     return CLAMP(major, 0, 999) * 1000 + CLAMP(minor, 0, 999);
 }
 
+bool is_surveyed(const struct inquiry *inquiry)
+{
+    const struct subject input = subject_of("", "input/1");
+
+    return ask_host(inquiry, FACT_VERBS_LIBRARY) || !ask(inquiry, &input, FACT_INPUT_FORMATS);
+}
+
 bool is_virtual_machine(const struct inquiry *inquiry)
 {
     const struct fact *hypervisor = ask_host(inquiry, FACT_HOST_HYPERVISOR);

@@ -6,6 +6,9 @@
 /* The first two parts as one number: "2.28.9+cuda13.0" is 2028. 0 if there are none. */
 long version_of(const struct fact *version);
 
+/* Whether gpupath read the machine itself, so that a device that is not listed does not exist. */
+bool is_surveyed(const struct inquiry *inquiry);
+
 bool is_virtual_machine(const struct inquiry *inquiry);
 
 /* Any machine built on the GB10, such as a DGX Spark. */

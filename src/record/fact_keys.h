@@ -12,6 +12,27 @@
     KEY(FACT_SERVER_GPU, "server.gpu", UNIT_TEXT, "UUID of the GPU that a server used") \
     KEY(FACT_ROUTE_FALLBACK, "route.fallback", UNIT_MAP, "fallback to TCP") \
     KEY(FACT_CHECK_EXPECTED, "check.expected", UNIT_MAP, "what a check was held to") \
+    /* input/N */ \
+    KEY(FACT_INPUT_FORMATS, "input.formats", UNIT_LIST, "formats of a file") \
+    KEY(FACT_INPUT_UNREAD, "input.unread", UNIT_TEXT, "what was not read") \
+    /* log */ \
+    KEY(FACT_LOG_EVENT, "log.event", UNIT_TEXT, "event in a log") \
+    /* nccl */ \
+    KEY(FACT_NCCL_RANKS, "nccl.ranks", UNIT_COUNT, "ranks") \
+    KEY(FACT_NCCL_NODES, "nccl.nodes", UNIT_COUNT, "nodes") \
+    KEY(FACT_NCCL_NETWORK, "nccl.network", UNIT_TEXT, "network that NCCL chose") \
+    KEY(FACT_NCCL_ROUTE, "nccl.route", UNIT_MAP, "route of a channel") \
+    KEY(FACT_NCCL_DEVICES, "nccl.devices", UNIT_LIST, "NCCL's RDMA devices") \
+    KEY(FACT_NCCL_VIRTUAL_DEVICE, "nccl.virtual_device", UNIT_MAP, "numbered device") \
+    KEY(FACT_NCCL_USED_DEVICES, "nccl.used_devices", UNIT_LIST, "devices that channels use") \
+    KEY(FACT_NCCL_INTERFACES, "nccl.interfaces", UNIT_LIST, "NCCL's socket interfaces") \
+    KEY(FACT_NCCL_BOOTSTRAP, "nccl.bootstrap", UNIT_MAP, "interface of the set-up") \
+    KEY(FACT_NCCL_AFFINITY, "nccl.affinity", UNIT_COUNT, "CPUs of a rank") \
+    KEY(FACT_NCCL_MTU, "nccl.mtu", UNIT_BYTES, "MTU of NCCL's queue pairs") \
+    KEY(FACT_NCCL_PLANNED_RATE, "nccl.planned_rate", UNIT_RATE, "NCCL's plan") \
+    KEY(FACT_NCCL_AVERAGE, "nccl.average", UNIT_MAP, "average bus bandwidth") \
+    /* copies/GPU */ \
+    KEY(FACT_TRACE_COPIES, "trace.copies", UNIT_MAP, "sums of a trace") \
     /* host */ \
     KEY(FACT_HOST_PRODUCT, "host.product", UNIT_TEXT, "product name") \
     KEY(FACT_HOST_HYPERVISOR, "host.hypervisor", UNIT_TEXT, "hypervisor") \
@@ -19,6 +40,7 @@
     KEY(FACT_KERNEL_RELEASE, "kernel.release", UNIT_TEXT, "kernel version") \
     KEY(FACT_KERNEL_IOMMU_OPTIONS, "kernel.iommu_options", UNIT_LIST, "IOMMU boot options") \
     KEY(FACT_IOMMU_ACTIVE, "iommu.active", UNIT_FLAG, "whether an IOMMU is on") \
+    KEY(FACT_IOMMU_DEFAULT, "iommu.default", UNIT_TEXT, "default IOMMU mode") \
     KEY(FACT_CPU_ARCHITECTURE, "cpu.architecture", UNIT_TEXT, "CPU architecture") \
     KEY(FACT_CPU_MODEL, "cpu.model", UNIT_TEXT, "CPU model") \
     KEY(FACT_CPU_ONLINE, "cpu.online", UNIT_COUNT, "CPUs online") \
@@ -71,6 +93,7 @@
     KEY(FACT_PCI_REPLAYS, "pci.replays", UNIT_COUNT, "PCIe replays") \
     /* gpu/ADDRESS */ \
     KEY(FACT_GPU_NAME, "gpu.name", UNIT_TEXT, "GPU model") \
+    KEY(FACT_GPU_VENDOR, "gpu.vendor", UNIT_TEXT, "GPU vendor") \
     KEY(FACT_GPU_INDEX, "gpu.index", UNIT_COUNT, "CUDA's index") \
     KEY(FACT_GPU_SMI_INDEX, "gpu.smi_index", UNIT_COUNT, "nvidia-smi's index") \
     KEY(FACT_GPU_UUID, "gpu.uuid", UNIT_TEXT, "GPU UUID") \
@@ -98,6 +121,8 @@
     KEY(FACT_GPU_DISTANCES, "gpu.distances", UNIT_MAP, "distances") \
     KEY(FACT_GPU_BEST_NIC, "gpu.best_nic", UNIT_TEXT, "best NIC") \
     KEY(FACT_NVLINK_RATE, "nvlink.rate", UNIT_RATE, "rate of one NVLink") \
+    KEY(FACT_NCCL_NVLINK_PLAN, "nccl.nvlink_plan", UNIT_MAP, "NCCL's plan for NVLink") \
+    KEY(FACT_NVLINK_COUNTS, "nvlink.counts", UNIT_MAP, "NVLinks to each peer") \
     KEY(FACT_NVLINK_TOTALS, "nvlink.totals", UNIT_MAP, "NVLink bandwidth") \
     KEY(FACT_C2C_LINKS, "c2c.links", UNIT_COUNT, "C2C links") \
     KEY(FACT_C2C_RATE, "c2c.rate", UNIT_RATE, "rate of one C2C link") \
@@ -132,6 +157,7 @@
     KEY(FACT_NET_UP, "net.up", UNIT_FLAG, "interface state") \
     KEY(FACT_NET_MTU, "net.mtu", UNIT_BYTES, "interface MTU") \
     KEY(FACT_NET_RATE, "net.rate", UNIT_RATE, "interface speed") \
+    KEY(FACT_NET_FIRMWARE, "net.firmware", UNIT_TEXT, "firmware of an interface") \
     KEY(FACT_NET_ADDRESSES, "net.addresses", UNIT_LIST, "IP addresses") \
     KEY(FACT_NET_MEMBERS, "net.members", UNIT_LIST, "members of a bond") \
     KEY(FACT_NET_PAUSE, "net.pause", UNIT_FLAG, "pause frames") \

@@ -172,7 +172,7 @@ static bool read_latency(const json_t *object, struct latency *latency, struct e
     latency->kind = (enum latency_kind)kind;
     latency->count = json_get_count(object, "count");
     latency->histogram = json_incref(json_object_get(object, "histogram"));
-    return unpack(object, error, "{s:F, s:F, s:F, s:F, s:F, s:F}", "resolution",
+    return unpack(object, error, "{s?F, s?F, s:F, s?F, s?F, s?F}", "resolution",
                   &latency->resolution, "min", &latency->min, "p50", &latency->p50, "p99",
                   &latency->p99, "p999", &latency->p999, "max", &latency->max);
 }

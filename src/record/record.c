@@ -15,16 +15,21 @@ void record_init(struct record *record, int argc, char *const *argv)
         json_array_append_new(record->command, json_text(argv[i]));
 }
 
+void finding_remove(struct finding **place)
+{
+    struct finding *finding = *place;
+
+    *place = finding->next;
+    json_decref(finding->subjects);
+    json_decref(finding->measurements);
+    json_decref(finding->evidence);
+    free(finding);
+}
+
 void record_clear_findings(struct record *record)
 {
-    while (record->findings) {
-        struct finding *finding = record->findings;
-        record->findings = finding->next;
-        json_decref(finding->subjects);
-        json_decref(finding->measurements);
-        json_decref(finding->evidence);
-        free(finding);
-    }
+    while (record->findings)
+        finding_remove(&record->findings);
 }
 
 void record_free(struct record *record)

@@ -60,6 +60,9 @@ void finding_cite_fact(struct finding *finding, const struct fact *fact);
 
 void finding_add_subject(struct finding *finding, const struct subject *subject);
 
+/* Frees the finding that `place` points to, and closes the list over it. */
+void finding_remove(struct finding **place);
+
 /* Findings are derived, so a record that is judged again loses them first. */
 void record_clear_findings(struct record *record);
 

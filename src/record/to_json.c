@@ -86,19 +86,28 @@ static json_t *directions_to_json(const struct measurement *measurement)
     return array;
 }
 
-static json_t *latency_to_json(const struct latency *latency)
-{
-    return json_pack("{s:s, s:o, s:f, s:f, s:f, s:f, s:f, s:f, s:O*}", "kind",
-                     latency_kind_names[latency->kind], "count", json_count(latency->count),
-                     "resolution", latency->resolution, "min", latency->min, "p50", latency->p50,
-                     "p99", latency->p99, "p999", latency->p999, "max", latency->max, "histogram",
-                     latency->histogram);
-}
-
 static void set_known(json_t *object, const char *name, double value)
 {
     if (value > 0)
         json_object_set_new(object, name, json_real(value));
+}
+
+/* Another tool may give no more than a median. */
+static json_t *latency_to_json(const struct latency *latency)
+{
+    json_t *object = json_pack("{s:s, s:o}", "kind", latency_kind_names[latency->kind], "count",
+                               json_count(latency->count));
+    const bool is_whole = latency->histogram;
+
+    set_known(object, "resolution", latency->resolution);
+    json_object_set_new(object, "min",
+                        is_whole || latency->min > 0 ? json_real(latency->min) : NULL);
+    json_object_set_new(object, "p50", json_real(latency->p50));
+    set_known(object, "p99", latency->p99);
+    set_known(object, "p999", latency->p999);
+    set_known(object, "max", latency->max);
+    json_object_set(object, "histogram", latency->histogram);
+    return object;
 }
 
 static void set_known_count(json_t *object, const char *name, uint64_t count)

@@ -30,8 +30,6 @@ struct subject topology_function(const struct fact *facts, const struct subject 
 {
     if (text_starts_with(device->name, "nic/"))
         return function_named_by(facts, device, FACT_NIC_PCI);
-    if (!strchr(device->name, ':'))
-        return subject_of(device->machine, "%s", "");
     return subject_of(device->machine, "pci/%s", subject_id(device));
 }
 

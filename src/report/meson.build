@@ -4,6 +4,8 @@ sources += files(
   'copy_rows.c',
   'copy_sections.c',
   'csv.c',
+  'explanation_findings.c',
+  'explanation_run.c',
   'legs.c',
   'limit_cells.c',
   'machine.c',

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/check_page.h"
+#include "report/explanation.h"
 #include "report/legs.h"
 #include "report/machine.h"
 #include "report/not_checked.h"
@@ -93,8 +94,23 @@ static void write_tally(struct page *page, const struct record *record)
     page->ops->paragraph(page, line);
 }
 
+static void write_explanation(struct page *page, const struct record *record)
+{
+    const struct measurement *imported = record->measurements;
+
+    while (imported && !*imported->tool)
+        imported = imported->next;
+    explanation_write_run(page, record);
+    (imported ? explanation_write_figures : write_results)(page, record);
+    explanation_write_findings(page, record);
+}
+
 void page_compose(struct page *page, const struct record *record)
 {
+    if (page->style.view == VIEW_EXPLANATION) {
+        write_explanation(page, record);
+        return;
+    }
     if (page->style.view == VIEW_RESULTS)
         write_results(page, record);
     else if (page->style.view == VIEW_CHECK)

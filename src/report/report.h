@@ -20,6 +20,7 @@ enum report_view {
     VIEW_CHECK,
     VIEW_TOPOLOGY,
     VIEW_SETTINGS,
+    VIEW_EXPLANATION,
 };
 
 struct report_style {

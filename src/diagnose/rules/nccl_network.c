@@ -25,8 +25,9 @@ static void judge_disabled(struct inquiry *inquiry, const struct subject *port)
         &variable->subject, "%s=%s keeps NCCL off InfiniBand and RoCE alike",
         subject_id(&variable->subject), fact_text(variable));
     advise_unsetting(finding, variable);
-    TEXT_APPEND(finding->fix, ". If a bundled plugin then fails to register memory, the cure is "
-                              "NCCL_NET_PLUGIN=none, and not TCP");
+    TEXT_APPEND(finding->fix,
+                ". If a bundled OFI plugin then fails to register memory, the cure is "
+                "NCCL_NET_PLUGIN=none, and not TCP");
     if (finding->severity == SEVERITY_SUSPECT)
         TEXT_SET(finding->next_step, "look for 'Using network' in a log made with NCCL_DEBUG=INFO");
 }
@@ -42,7 +43,7 @@ static void judge_selection(struct inquiry *inquiry)
         if (nic_is_usable(inquiry->facts, nic))
             TEXT_APPEND(names, "%s%s", *names ? ", " : "", subject_id(nic));
     }
-    if (!list || !*names)
+    if (!list || !*names || !is_surveyed(inquiry))
         return;
 
     struct finding *finding =
@@ -296,7 +297,7 @@ void rule_nccl_interface(struct inquiry *inquiry)
 {
     const struct fact *list = ask_variable(inquiry, "NCCL_SOCKET_IFNAME");
 
-    if (!inquiry->for_nccl || !list ||
+    if (!inquiry->for_nccl || !list || !is_surveyed(inquiry) ||
         !facts_next_subject(inquiry->facts, inquiry->machine, "net/", NULL))
         return;
 

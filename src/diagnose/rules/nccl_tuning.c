@@ -27,7 +27,8 @@ void rule_nccl_peer_access(struct inquiry *inquiry)
 {
     const struct fact *variable = ask_variable(inquiry, "NCCL_P2P_LEVEL");
     const struct subject *linked = NULL;
-    bool may_have_peers = inquiry->pairs.count == 0 && !ask_host(inquiry, FACT_VERBS_LIBRARY);
+    bool may_have_peers = !is_surveyed(inquiry) ||
+                          (inquiry->pairs.count == 0 && !ask_host(inquiry, FACT_VERBS_LIBRARY));
 
     if (is_set(inquiry, "NCCL_P2P_DISABLE"))
         variable = ask_variable(inquiry, "NCCL_P2P_DISABLE");

@@ -174,6 +174,9 @@ void rule_gpudirect(struct inquiry *inquiry)
                               "the GB10 has no GPUDirect RDMA by design: its GPU uses host memory");
             finding_cite_fact(finding, ask(inquiry, pair->gpu, FACT_GPU_NAME));
             finding_cite_fact(finding, ask_host(inquiry, FACT_PEERMEM_LOADED));
+            if (json_array_size(finding->evidence) == 0)
+                finding_cite_fact(finding,
+                                  ask(inquiry, first_fabric_port(inquiry), FACT_PORT_STATE));
             continue;
         }
         if (!concluded(inquiry, "gdr-unavailable"))

@@ -1,0 +1,87 @@
+/* gpupath explain */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/output.h"
+#include "cli/rule_help.h"
+#include "cli/terminal.h"
+#include "readers/readers.h"
+
+struct choices {
+    const char *rule;
+};
+
+static const struct option explain_options[] = {
+    {0, "rule", "ID", option_text, offsetof(struct choices, rule),
+     .help = "describe one finding, and read no files"},
+    {0},
+};
+
+static enum exit_status refuse_unknown(const struct error *error)
+{
+    const enum exit_status status = command_fail(error);
+
+    terminal_say("         It reads:");
+    for (size_t i = 0; reader_format_name(i); i++)
+        terminal_say("           %s", reader_format_name(i));
+    return status;
+}
+
+static enum exit_status explain(const struct invocation *invocation, const struct output *output,
+                                const char *const *paths, size_t count)
+{
+    struct record record;
+    struct error error;
+
+    record_init(&record, invocation->argc, invocation->argv);
+    if (read_paths(&record, paths, count, &error))
+        return output_finish(output, &record, NULL);
+    if (error.kind != ERROR_USAGE)
+        return output_finish(output, &record, &error);
+    record_free(&record);
+    return strcmp(error.message, NOTHING_RECOGNISED) == 0 ? refuse_unknown(&error)
+                                                          : command_fail(&error);
+}
+
+static enum exit_status run(const struct invocation *invocation)
+{
+    static const char *const standard_input[] = {"-"};
+    struct choices choices = {0};
+    struct output output = {.view = VIEW_EXPLANATION};
+    const struct option_group groups[] = {
+        {"Options", explain_options, &choices}, {"Output", output_options, &output}, {0}};
+    struct arguments arguments;
+    enum exit_status status;
+    struct error error;
+
+    if (!command_parse(invocation, groups, &arguments, &status))
+        return status;
+    if (choices.rule)
+        return rule_help_print(choices.rule, &error) ? EXIT_CLEAN : command_fail(&error);
+    if (!output_check(&output, &error))
+        return command_fail(&error);
+    if (arguments.operand_count > 0)
+        return explain(invocation, &output, arguments.operands, arguments.operand_count);
+    if (!isatty(STDIN_FILENO))
+        return explain(invocation, &output, standard_input, 1);
+    error_set(&error, ERROR_USAGE, "explain needs a file or a folder");
+    error_set_fix(&error, "give - to paste text here, and end it with Ctrl-D");
+    return command_fail(&error);
+}
+
+const struct command explain_command = {
+    .name = "explain",
+    .operands = "FILE...",
+    .most_operands = MAX_OPERANDS,
+    .summary = "find the cause of a slow run in logs and other tools' output",
+    .description = "Reads NCCL's logs, the output of nccl-tests, perftest, nvbandwidth, "
+                   "nvidia-smi, lspci and\n"
+                   "the like, and gpupath's own records, as they were saved or pasted. A FILE may "
+                   "be gzipped,\n"
+                   "a folder, or - for standard input. It needs no GPU.\n",
+    .examples = "  gpupath explain slurm-1234.out ibstat.txt   what held this job back?\n"
+                "  kubectl logs job/train | gpupath explain    the same from a pipe\n"
+                "  gpupath explain --rule socket-fallback      what that finding means\n",
+    .run = run,
+};

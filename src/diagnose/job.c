@@ -1,0 +1,197 @@
+#include "diagnose/job.h"
+
+#include <stdlib.h>
+
+#define NAMED_HOSTS 3
+
+void sighting_add(struct sighting *sighting, const struct fact *fact)
+{
+    const char *machine = fact->subject.machine;
+
+    if (sighting->latest && strcmp(sighting->latest, machine) == 0)
+        return;
+    if (!sighting->first)
+        sighting->first = fact;
+    if (++sighting->hosts <= NAMED_HOSTS)
+        TEXT_APPEND(sighting->names, "%s%s", *sighting->names ? ", " : "", machine);
+    sighting->latest = machine;
+}
+
+static bool is_socket(const char *network)
+{
+    return strstr(network, "Socket");
+}
+
+static void note_route(struct job *job, const struct fact *route)
+{
+    const char *via = json_get_text(route->value, "via");
+
+    if (strcmp(via, "NET") != 0)
+        sighting_add(strcmp(via, "SHM") == 0 ? &job->shm_route : &job->p2p_route, route);
+    else if (is_socket(json_get_text(route->value, "network")))
+        sighting_add(&job->socket_route, route);
+    else
+        sighting_add(&job->rdma_route, route);
+}
+
+static void note_fact(struct job *job, const struct fact *fact)
+{
+    if (strcmp(fact->subject.name, "nccl") == 0 && fact->key != FACT_NCCL_AVERAGE &&
+        *fact->subject.machine)
+        sighting_add(&job->logs, fact);
+    for (enum event event = 1; fact->key == FACT_LOG_EVENT && event < EVENT_COUNT; event++)
+        if (fact_is(fact, event_name(event)))
+            sighting_add(&job->events[event], fact);
+    if (fact->key == FACT_NCCL_ROUTE)
+        note_route(job, fact);
+    if (fact->key == FACT_NCCL_NETWORK)
+        sighting_add(is_socket(fact_text(fact)) ? &job->socket_network : &job->rdma_network, fact);
+    if (fact->key == FACT_NCCL_NODES && fact_number(fact) > fact_number(job->nodes))
+        job->nodes = fact;
+    if (!job->active_port && fact->key == FACT_PORT_STATE && fact_is(fact, "active") &&
+        !fact_is_true(facts_get(job->facts, &fact->subject, FACT_NIC_SOFTWARE)))
+        job->active_port = fact;
+    if (!job->spark && fact->key == FACT_GPU_NAME && strstr(fact_text(fact), "GB10"))
+        job->spark = fact;
+}
+
+/* Machine by machine, so that a sighting counts each once. */
+static void note_facts(struct job *job)
+{
+    FOR_EACH_MACHINE (machine, job->facts)
+        FOR_EACH_SUBJECT (subject, job->facts, machine, "")
+            for (const struct fact *fact = CONTAINER_OF(subject, const struct fact, subject); fact;
+                 fact = fact->next_of_subject)
+                if (fact->value)
+                    note_fact(job, fact);
+}
+
+static void count_nodes(struct job *job)
+{
+    const bool uses_network = job->socket_route.first || job->rdma_route.first;
+    uint64_t nodes = fact_number(job->nodes);
+
+    for (const struct measurement *each = job->record->measurements; each; each = each->next)
+        nodes = MAX(nodes, json_get_count(each->params, "nodes"));
+    job->spans_nodes = nodes > 1 || (nodes == 0 && uses_network);
+    job->on_one_node =
+        !uses_network && (nodes == 1 || (nodes == 0 && job->logs.hosts <= 1 &&
+                                         (job->p2p_route.first || job->shm_route.first)));
+}
+
+bool job_judge(struct record *record, job_rule *const *rules, size_t count, struct error *error)
+{
+    struct job job = {.record = record, .facts = record->facts, .error = error};
+
+    if (!job_fact(&job, FACT_INPUT_FORMATS) && !job_fact(&job, FACT_TRACE_COPIES))
+        return true;
+    note_facts(&job);
+    count_nodes(&job);
+    for (size_t i = 0; i < count; i++)
+        rules[i](&job);
+    return !job.failed;
+}
+
+const struct fact *job_next_fact(const struct job *job, const struct fact *previous,
+                                 enum fact_key key)
+{
+    const struct fact *fact = previous ? previous->next : job->facts;
+
+    while (fact && !(fact->key == key && fact->value))
+        fact = fact->next;
+    return fact;
+}
+
+const struct fact *job_fact(const struct job *job, enum fact_key key)
+{
+    return job_next_fact(job, NULL, key);
+}
+
+const struct fact *job_variable(const struct job *job, const char *name)
+{
+    FOR_EACH_FACT (variable, job, FACT_VARIABLE)
+        if (strcmp(subject_id(&variable->subject), name) == 0 && *fact_text(variable))
+            return variable;
+    return NULL;
+}
+
+struct finding *job_blames(const struct job *job, const char *id)
+{
+    struct finding *each = job->record->findings;
+
+    while (each && (each->severity == SEVERITY_HARMLESS || strcmp(each->id, id) != 0))
+        each = each->next;
+    return each;
+}
+
+void job_dismiss(struct job *job, const char *id, enum severity worst)
+{
+    for (struct finding **place = &job->record->findings; *place;) {
+        if (strcmp((*place)->id, id) == 0 && (*place)->severity >= worst)
+            finding_remove(place);
+        else
+            place = &(*place)->next;
+    }
+}
+
+struct finding *job_rule_on(struct job *job, const struct ruling *ruling, enum severity severity,
+                            const struct fact *evidence)
+{
+    job_dismiss(job, ruling->id, SEVERITY_FAULT);
+
+    struct finding *finding = record_add_finding(job->record, ruling->id, severity, job->error);
+    if (!finding) {
+        job->failed = true;
+        job->discarded = (struct finding){0}; /* Jansson ignores its lists, which are NULL */
+        return &job->discarded;
+    }
+    TEXT_SET(finding->summary, "%s", ruling->summary);
+    TEXT_SET(finding->fix, "%s", ruling->fix ? ruling->fix : "");
+    TEXT_SET(finding->undo, "%s", ruling->undo ? ruling->undo : "");
+    if (severity == SEVERITY_SUSPECT && ruling->next_step)
+        TEXT_SET(finding->next_step, "%s", ruling->next_step);
+    finding_cite_fact(finding, evidence);
+    if (evidence)
+        finding_add_subject(finding, &evidence->subject);
+    return finding;
+}
+
+struct finding *job_rule_on_hosts(struct job *job, const struct ruling *ruling,
+                                  enum severity severity, const struct sighting *sighting)
+{
+    struct finding *finding = job_rule_on(job, ruling, severity, sighting->first);
+
+    if (severity == SEVERITY_HARMLESS || !*sighting->names || sighting->hosts >= job->logs.hosts)
+        return finding;
+    TEXT_APPEND(finding->summary, " (on %u of %u hosts: %s%s)", sighting->hosts, job->logs.hosts,
+                sighting->names, sighting->hosts > NAMED_HOSTS ? " and others" : "");
+    if (sighting->hosts == 1)
+        TEXT_SET(finding->machine, "%s", sighting->names);
+    return finding;
+}
+
+/* The list is kept worst first. */
+static void make_fault(struct record *record, struct finding *finding)
+{
+    struct finding **place = &record->findings;
+
+    while (*place != finding)
+        place = &(*place)->next;
+    *place = finding->next;
+    finding->next = record->findings;
+    record->findings = finding;
+    finding->severity = SEVERITY_FAULT;
+    *finding->next_step = '\0';
+}
+
+struct finding *job_confirm(struct job *job, const struct ruling *ruling, enum severity severity,
+                            const struct sighting *sighting)
+{
+    struct finding *finding = job_blames(job, ruling->id);
+
+    if (!finding)
+        return job_rule_on_hosts(job, ruling, severity, sighting);
+    make_fault(job->record, finding);
+    finding_cite_fact(finding, sighting->first);
+    return finding;
+}

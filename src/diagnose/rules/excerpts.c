@@ -1,0 +1,327 @@
+/*
+ * Settings of which a file shows only a part: a link or a port without the tree around it. The
+ * rules about settings need the whole, and pass these by.
+ */
+#include <inttypes.h>
+
+#include "diagnose/rules/logs.h"
+#include "record/topology.h"
+
+#define TINY_LOCK_LIMIT (64 * MIB)
+#define MOST_NVLINKS 18
+
+static const struct fact *about(const struct job *job, const struct fact *fact, enum fact_key key)
+{
+    return facts_get(job->facts, &fact->subject, key);
+}
+
+static const struct fact *about_host(const struct job *job, const struct fact *fact,
+                                     enum fact_key key)
+{
+    const struct subject host = subject_of(fact->subject.machine, "host");
+
+    return facts_get(job->facts, &host, key);
+}
+
+static bool is_from_a_tool(const struct fact *fact)
+{
+    return json_get_count(json_array_get(fact->evidence, 0), "line") > 0;
+}
+
+static bool is_in_guest(const struct job *job, const struct fact *fact)
+{
+    const struct fact *hypervisor = about_host(job, fact, FACT_HOST_HYPERVISOR);
+
+    return hypervisor && !fact_is(hypervisor, "none");
+}
+
+/* No GPU or named NIC claims it, and it is not known to be something else. */
+static bool is_unplaced(const struct job *job, const struct fact *link)
+{
+    const struct fact *kind = about(job, link, FACT_PCI_KIND);
+    const struct subject gpu =
+        subject_of(link->subject.machine, "gpu/%s", subject_id(&link->subject));
+
+    if (!is_from_a_tool(link) || (kind && !fact_is(kind, "nic")) ||
+        facts_get(job->facts, &gpu, FACT_GPU_SMI_INDEX))
+        return false;
+    FOR_EACH_SUBJECT (nic, job->facts, link->subject.machine, "nic/")
+        if (fact_is(facts_get(job->facts, nic, FACT_NIC_PCI), subject_id(&link->subject)))
+            return false;
+    return true;
+}
+
+static void judge_links(struct job *job, const struct ruling *ruling, const char *unit,
+                        enum fact_key now, enum fact_key greatest)
+{
+    FOR_EACH_FACT (link, job, now) {
+        const struct fact *most = about(job, link, greatest);
+        if (fact_number(topology_link_fact(job->facts, &link->subject, now)) >= fact_number(most) ||
+            !is_unplaced(job, link))
+            continue;
+
+        const struct subject slot = subject_of(link->subject.machine, "pci/%s",
+                                               fact_text(about(job, link, FACT_PCI_PARENT)));
+        const bool could_do_more =
+            fact_number(facts_get(job->facts, &slot, greatest)) > fact_number(link);
+        struct finding *finding = job_blames(job, ruling->id);
+        if (!finding) {
+            finding =
+                job_rule_on(job, ruling, fault_if(could_do_more && !is_in_guest(job, link)), link);
+            TEXT_SET(finding->summary, "%s%s%s trained at %s%" PRIu64 " and can do %s%" PRIu64,
+                     link->subject.machine, *link->subject.machine ? ": " : "",
+                     subject_id(&link->subject), unit, fact_number(link), unit, fact_number(most));
+            finding->cost = now == FACT_PCI_WIDTH
+                                ? 1 - (double)fact_number(link) / (double)fact_number(most)
+                                : 0;
+            finding_cite_fact(finding, most);
+        }
+        if (json_array_size(finding->subjects) < TOPOLOGY_MAX_NICS)
+            finding_add_subject(finding, &link->subject);
+    }
+}
+
+void rule_unplaced_links(struct job *job)
+{
+    static const struct ruling width = {
+        "pcie-width-degraded", "",
+        "reseat the card, change its slot or riser, or check the slot's bifurcation (power off; "
+        "plan a maintenance window)",
+        "put the card back",
+        "run lspci -vv as root, which shows what the device is and what its slot can do"};
+    static const struct ruling speed = {
+        "pcie-speed-degraded", "",
+        "check the slot's generation in the firmware's settings, then the riser (a reboot; plan a "
+        "maintenance window)",
+        "put the setting back",
+        "run lspci -vv as root during a transfer: an idle GPU slows its link"};
+
+    judge_links(job, &width, "x", FACT_PCI_WIDTH, FACT_PCI_MAX_WIDTH);
+    judge_links(job, &speed, "Gen", FACT_PCI_GENERATION, FACT_PCI_MAX_GENERATION);
+}
+
+/* With two GPUs or a named NIC placed in it, the rules about settings can tell what is on a path.
+ */
+static bool has_tree(const struct job *job, const char *machine)
+{
+    unsigned placed = 0;
+
+    FOR_EACH_SUBJECT (device, job->facts, machine, "") {
+        const struct subject function = topology_function(job->facts, device);
+        placed +=
+            (text_starts_with(device->name, "gpu/") || text_starts_with(device->name, "nic/")) &&
+            facts_get(job->facts, &function, FACT_PCI_PARENT);
+    }
+    return placed > 1;
+}
+
+/* In lspci a NIC has no name, so the rules about settings do not pair it with a GPU. */
+static bool is_switch_port_above_nic(const struct job *job, const struct fact *port)
+{
+    FOR_EACH_SUBJECT (function, job->facts, port->subject.machine, "pci/")
+        if (fact_is(facts_get(job->facts, function, FACT_PCI_PARENT), subject_id(&port->subject)) &&
+            fact_is(facts_get(job->facts, function, FACT_PCI_KIND), "nic"))
+            FOR_EACH_SUBJECT (gpu, job->facts, port->subject.machine, "gpu/")
+                if (topology_distance(job->facts, gpu, function) <= DISTANCE_PXB)
+                    return true;
+    return false;
+}
+
+void rule_unplaced_acs(struct job *job)
+{
+    static const struct ruling redirects = {
+        "acs-redirect",
+        "a port has ACS redirection on; if it lies between a GPU and its peer, their traffic goes "
+        "up to the CPU and back",
+        "on bare metal turn ACS off in the firmware's settings, or at each boot with setpci -s "
+        "PORT "
+        "ECAP_ACS+0x6.w=0000; that removes isolation between devices: plan a maintenance window. "
+        "In a "
+        "guest enable ATS on the NIC",
+        "turn it on again, or reboot after setpci",
+        "run lspci -vvv as root, and give all of its output"};
+    static const struct ruling validates = {"acs-srcvalid-only",
+                                            .summary = "ACS checks sources and redirects nothing"};
+    const struct fact *validating = NULL;
+
+    FOR_EACH_MACHINE (machine, job->facts) {
+        const bool placed = has_tree(job, machine);
+        FOR_EACH_SUBJECT (port, job->facts, machine, "pci/") {
+            const struct fact *redirect = facts_get(job->facts, port, FACT_PCI_ACS_REDIRECT);
+            while (fact_is_false(redirect) && fact_again(redirect))
+                redirect = fact_again(redirect);
+            if (!redirect || !is_from_a_tool(redirect) || job_blames(job, redirects.id))
+                continue;
+            if (fact_is_true(redirect) && (!placed || is_switch_port_above_nic(job, redirect)))
+                job_rule_on(job, &redirects, SEVERITY_SUSPECT, redirect);
+            else if (!placed && !validating &&
+                     fact_is_true(about(job, redirect, FACT_PCI_ACS_VALIDATION)))
+                validating = redirect;
+        }
+    }
+    if (validating && !job_blames(job, redirects.id))
+        job_rule_on(job, &validates, SEVERITY_HARMLESS, validating);
+}
+
+void rule_kernel_iommu(struct job *job)
+{
+    static const struct ruling translates = {
+        "iommu-translation",
+        "the IOMMU translates, which can slow or hang PCIe traffic between devices; NVLink is not "
+        "affected",
+        "on bare metal add iommu=pt to the kernel's command line, which lets devices reach all of "
+        "memory (a reboot; plan a maintenance window)",
+        "remove iommu=pt and reboot", "run gpupath doctor as root"};
+    static const struct ruling off = {
+        "iommu-translation",
+        .summary = "the kernel prints 'Translated' even when, as here, the IOMMU is off"};
+
+    FOR_EACH_FACT (domain, job, FACT_IOMMU_DEFAULT) {
+        const struct fact *options = about_host(job, domain, FACT_KERNEL_IOMMU_OPTIONS);
+        const struct fact *active = about_host(job, domain, FACT_IOMMU_ACTIVE);
+        if (!fact_is(domain, "DMA") || job_blames(job, translates.id) || is_in_guest(job, domain) ||
+            job->spark)
+            continue;
+        if (fact_is_true(active))
+            finding_cite_fact(job_rule_on(job, &translates, SEVERITY_SUSPECT, domain), active);
+        else if (fact_lists(options, "iommu=off") || fact_lists(options, "amd_iommu=off") ||
+                 fact_lists(options, "intel_iommu=off"))
+            finding_cite_fact(job_rule_on(job, &off, SEVERITY_HARMLESS, domain), options);
+    }
+}
+
+/* A login shell's limit need not be the job's, and a job that ran has shown that it had enough. */
+void rule_lone_lock_limit(struct job *job)
+{
+    static const struct ruling low = {
+        "memlock-limit", "the locked-memory limit is too low for RDMA",
+        "set memlock to unlimited in /etc/security/limits.conf and for the launcher's service, or "
+        "start the container with --ulimit memlock=-1",
+        "remove that setting", "run 'ulimit -l' under the job's launcher"};
+    const struct fact *limit = job_fact(job, FACT_MEMORY_LOCK_LIMIT);
+
+    if (!limit || !is_from_a_tool(limit))
+        return;
+    job_dismiss(job, low.id, SEVERITY_FAULT);
+    if (fact_number(limit) <= TINY_LOCK_LIMIT && !job->on_one_node &&
+        !(job->rdma_route.first && record_has_figure(job->record)))
+        job_rule_on(job, &low, SEVERITY_SUSPECT, limit);
+}
+
+void rule_growing_counters(struct job *job)
+{
+    static const struct ruling drops = {
+        "roce-congestion", "",
+        "with the network's owner, configure PFC and ECN from end to end, and set NCCL_IB_TC to "
+        "match; it "
+        "disturbs all traffic on the fabric, so plan a maintenance window",
+        "turn PFC off on the hosts, and then on the switches",
+        "run mlnx_qos -i INTERFACE on both hosts"};
+    const char *name;
+    json_t *count;
+
+    FOR_EACH_FACT (before, job, FACT_PORT_COUNTERS) {
+        const struct fact *after = is_from_a_tool(before) ? fact_again(before) : NULL;
+        if (!after)
+            continue;
+        json_object_foreach (after->value, name, count) {
+            const uint64_t earlier = json_get_count(before->value, name),
+                           later = json_get_count(after->value, name);
+            if (later <= earlier || !json_object_get(before->value, name))
+                continue;
+
+            struct finding *finding = job_rule_on(job, &drops, SEVERITY_SUSPECT, before);
+            TEXT_SET(finding->summary,
+                     "the fabric drops packets: %s of %s grew by %" PRIu64 " between two readings",
+                     name, subject_id(&before->subject), later - earlier);
+            finding_cite_fact(finding, after);
+            return;
+        }
+    }
+}
+
+static uint64_t most_links(const struct fact *counts, uint64_t *total)
+{
+    uint64_t most = 0;
+    const char *peer;
+    json_t *count;
+
+    *total = 0;
+    json_object_foreach (counts ? counts->value : NULL, peer, count) {
+        most = MAX(most, json_get_count(counts->value, peer));
+        *total += json_get_count(counts->value, peer);
+    }
+    return most;
+}
+
+/* Behind a switch all GPUs should show the same NV#. */
+static void judge_switched(struct job *job, const struct fact *counts)
+{
+    static const struct ruling fewer = {"nvlink-degraded",
+                                        "one GPU has fewer NVLinks than the others",
+                                        "reset the GPUs or reboot, which ends every job on the "
+                                        "node; if links stay down, return the hardware",
+                                        .next_step = "run nvidia-smi nvlink -s"};
+    uint64_t total;
+    const uint64_t own = most_links(counts, &total);
+
+    FOR_EACH_SUBJECT (gpu, job->facts, counts->subject.machine, "gpu/")
+        if (most_links(facts_get(job->facts, gpu, FACT_NVLINK_COUNTS), &total) > own &&
+            total > MOST_NVLINKS && !job_blames(job, fewer.id))
+            job_rule_on(job, &fewer, SEVERITY_SUSPECT, counts);
+}
+
+static void blame_file(struct job *job, const struct fact *one, const struct fact *other)
+{
+    static const struct ruling wrong = {
+        "topo-file-wrong",
+        "the topology file declares fewer NVLinks than the GPUs have, so NCCL plans for too little",
+        "unset NCCL_TOPO_FILE or make the file anew on this machine; a dump does not carry over to "
+        "other hosts",
+        "set NCCL_TOPO_FILE again", "rerun without NCCL_TOPO_FILE"};
+    const struct fact *variable = job_variable(job, "NCCL_TOPO_FILE");
+    struct finding *finding = job_rule_on(job, &wrong, fault_if(variable), variable);
+
+    finding_cite_fact(finding, one);
+    finding_cite_fact(finding, other);
+}
+
+/* A link has two ends, so a GPU cannot have fewer to its peer than the peer has to it. */
+static bool judge_pair(struct job *job, const struct subject *gpu, const struct subject *peer)
+{
+    const struct fact *plans[] = {facts_get(job->facts, gpu, FACT_NCCL_NVLINK_PLAN),
+                                  facts_get(job->facts, peer, FACT_NCCL_NVLINK_PLAN)};
+    const struct subject links[] = {subject_of(gpu->machine, "nvlink/%s/0", subject_id(gpu)),
+                                    subject_of(gpu->machine, "nvlink/%s/0", subject_id(peer))};
+    const struct fact *declared = facts_get(job->facts, &links[0], FACT_NVLINK_PEER);
+    const struct fact *counts = facts_get(job->facts, gpu, FACT_NVLINK_COUNTS);
+
+    if (plans[0] && plans[1] && job_variable(job, "NCCL_TOPO_FILE") &&
+        json_object_get(plans[0]->value, peer->name) &&
+        json_get_count(plans[0]->value, peer->name) < json_get_count(plans[1]->value, gpu->name)) {
+        blame_file(job, plans[0], plans[1]);
+        return true;
+    }
+    if (!declared || !is_from_a_tool(declared) ||
+        (counts &&
+         json_equal(json_array_get(declared->evidence, 0), json_array_get(counts->evidence, 0))))
+        return false;
+
+    const unsigned own = topology_nvlinks(job->facts, gpu, peer->name);
+    if (own > 0 && counts && own < json_get_count(counts->value, peer->name))
+        blame_file(job, declared, counts);
+    else if (own > 0 && own < topology_nvlinks(job->facts, peer, gpu->name))
+        blame_file(job, declared, facts_get(job->facts, &links[1], FACT_NVLINK_PEER));
+    return job_blames(job, "topo-file-wrong");
+}
+
+void rule_nvlink_counts(struct job *job)
+{
+    FOR_EACH_FACT (counts, job, FACT_NVLINK_COUNTS)
+        judge_switched(job, counts);
+    FOR_EACH_MACHINE (machine, job->facts)
+        FOR_EACH_SUBJECT (gpu, job->facts, machine, "gpu/")
+            FOR_EACH_SUBJECT (peer, job->facts, machine, "gpu/")
+                if (gpu != peer && judge_pair(job, gpu, peer))
+                    return;
+}

@@ -1,0 +1,252 @@
+/* What the figures of nvbandwidth, bandwidthTest and p2pBandwidthLatencyTest show side by side. */
+#include <stdlib.h>
+
+#include "diagnose/rules/logs.h"
+#include "record/series.h"
+#include "record/topology.h"
+
+#define CLEARLY_SLOWER 0.8
+#define SOMEWHAT_SLOWER 0.9
+#define ABOUT_HALF 0.55
+
+static bool has(const struct measurement *figure, const char *param, const char *value)
+{
+    return strcmp(json_get_text(figure->params, param), value) == 0;
+}
+
+static bool is_judged(const struct measurement *figure)
+{
+    return *figure->tool && strcmp(figure->test, "copy") == 0 && series_rate(figure) > 0 &&
+           !json_object_get(figure->params, "copies");
+}
+
+/* What the figure measured, apart from one param. */
+static void name_twins(const struct measurement *figure, const char *apart, char *name, size_t size)
+{
+    json_auto_t *params = json_copy(figure->params);
+
+    json_object_del(params, "run");
+    json_object_del(params, apart);
+
+    char *text = json_dumps(params, JSON_SORT_KEYS);
+    text_format(name, size, "%s %s %s %s %d %s", figure->tool, figure->from.machine,
+                figure->from.gpu, figure->to.gpu, figure->two_way, text ? text : "");
+    free(text);
+}
+
+struct contrast {
+    const struct measurement *slow, *fast;
+    double share;
+};
+
+typedef bool figure_test(const struct measurement *figure);
+
+/* Among the figures that pass, the one that loses most against a twin that differs in that param.
+ */
+static struct contrast contrast_in(const struct job *job, const char *param, figure_test *passes)
+{
+    json_auto_t *fastest = json_object();
+    struct contrast worst = {.share = 1};
+    char name[1024];
+
+    for (int pass = 0; pass < 2; pass++) {
+        for (const struct measurement *each = job->record->measurements; each; each = each->next) {
+            if (!is_judged(each))
+                continue;
+            name_twins(each, param, name, sizeof(name));
+
+            const struct measurement *best = pointer_from(json_get_count(fastest, name));
+            if (pass == 0 && (!best || series_rate(each) > series_rate(best)))
+                json_object_set_new_nocheck(fastest, name, json_count(address_of(each)));
+            if (pass == 0 || !best || !passes(each) ||
+                json_equal(json_object_get(each->params, param),
+                           json_object_get(best->params, param)))
+                continue;
+            if (series_rate(each) < worst.share * series_rate(best))
+                worst = (struct contrast){each, best, series_rate(each) / series_rate(best)};
+        }
+    }
+    return worst;
+}
+
+static void report(struct job *job, const struct ruling *ruling, enum severity severity,
+                   const struct contrast *contrast)
+{
+    if (job_blames(job, ruling->id) && severity != SEVERITY_FAULT)
+        return;
+
+    struct finding *finding = job_rule_on(job, ruling, severity, NULL);
+    finding_cite(finding, contrast->slow, "");
+    if (!contrast->fast)
+        return;
+    finding_cite(finding, contrast->fast, "");
+    TEXT_APPEND(finding->summary, ": %s against %s",
+                phrase_rate(series_rate(contrast->slow), "B/s").text,
+                phrase_rate(series_rate(contrast->fast), "B/s").text);
+    finding->cost = severity == SEVERITY_HARMLESS ? 0 : 1 - contrast->share;
+}
+
+static bool is_host_copy(const struct measurement *figure)
+{
+    return has(figure, "dir", "h2d") || has(figure, "dir", "d2h");
+}
+
+static bool is_bound(const struct measurement *figure)
+{
+    return json_object_get(figure->params, "numa");
+}
+
+static bool is_pageable(const struct measurement *figure)
+{
+    return has(figure, "host_mem", "pageable");
+}
+
+static bool is_opposed(const struct measurement *figure)
+{
+    return json_object_get(figure->params, "opposed") && is_host_copy(figure);
+}
+
+static bool is_among_all(const struct measurement *figure)
+{
+    return has(figure, "group", "all-at-once") && !is_opposed(figure);
+}
+
+static bool has_peer_access(const struct measurement *figure)
+{
+    return has(figure, "peer_access", "on");
+}
+
+static void judge_memory(struct job *job)
+{
+    static const struct ruling remote = {
+        "numa-remote-memory", "copies are slower with host memory on one NUMA node than on another",
+        "bind programs to their GPU's node, with numactl -N NODE -m NODE",
+        .undo = "run them without numactl"};
+    static const struct ruling pageable = {
+        "pageable-memory", "the copies use pageable memory, which the driver must stage",
+        "pin the buffers, with cudaHostAlloc or cudaHostRegister",
+        .next_step = "run bandwidthTest --memory=pinned"};
+    const struct contrast nodes = contrast_in(job, "numa", is_bound);
+    struct contrast paging = contrast_in(job, "host_mem", is_pageable);
+
+    if (nodes.share < CLEARLY_SLOWER)
+        report(job, &remote, SEVERITY_FAULT, &nodes);
+    for (const struct measurement *each = job->record->measurements; each && !paging.slow;
+         each = each->next)
+        if (is_judged(each) && is_pageable(each))
+            paging.slow = each;
+    if (paging.slow && (!paging.fast || paging.share < SOMEWHAT_SLOWER))
+        report(job, &pageable, fault_if(paging.share < CLEARLY_SLOWER), &paging);
+}
+
+static bool is_opposed_upload(const struct measurement *figure)
+{
+    return is_opposed(figure) && has(figure, "dir", "h2d");
+}
+
+static bool is_opposed_download(const struct measurement *figure)
+{
+    return is_opposed(figure) && has(figure, "dir", "d2h");
+}
+
+static void judge_duplex(struct job *job)
+{
+    static const struct ruling usual = {
+        "duplex-below-double",
+        .summary = "each way is slower while the other runs, as on most machines"};
+    static const struct ruling one_memory = {
+        "host-memory-bound",
+        "both ways together carry no more than one alone, so host memory may be the limit",
+        "fill all memory channels; otherwise it is a limit of the platform",
+        .next_step = "run gpupath copy --dir duplex"};
+    const struct contrast up = contrast_in(job, "opposed", is_opposed_upload);
+    const struct contrast down = contrast_in(job, "opposed", is_opposed_download);
+    const struct contrast *worse = up.share < down.share ? &up : &down;
+
+    if (worse->share < SOMEWHAT_SLOWER)
+        report(job, &usual, SEVERITY_HARMLESS, worse);
+    if (up.share < ABOUT_HALF && down.share < ABOUT_HALF)
+        report(job, &one_memory, SEVERITY_SUSPECT, worse);
+}
+
+static bool has_several_gpus(const struct job *job, const struct measurement *figure)
+{
+    FOR_EACH_SERIES (series, job->record)
+        if (json_equal(json_object_get(series.first->params, "run"),
+                       json_object_get(figure->params, "run")))
+            return series.count > 1;
+    return false;
+}
+
+static void judge_sharing(struct job *job)
+{
+    static const struct ruling shared = {
+        "shared-pcie-uplink",
+        "GPUs are slower when all copy at once, and so share a way to the host",
+        "spread the work over PCIe switches and NUMA nodes", .next_step = "run nvidia-smi topo -m"};
+    static const struct ruling redirected = {
+        "iommu-translation",
+        "copies are slower with peer access than without, as happens when the IOMMU or ACS "
+        "redirects them",
+        "on bare metal add iommu=pt to the kernel's command line and turn ACS off (a reboot; plan "
+        "a maintenance window)",
+        "undo both and reboot", "run gpupath doctor as root"};
+    const struct contrast together = contrast_in(job, "group", is_among_all);
+    const struct contrast access = contrast_in(job, "peer_access", has_peer_access);
+
+    if (together.slow && together.share < CLEARLY_SLOWER && has_several_gpus(job, together.slow))
+        report(job, &shared, SEVERITY_SUSPECT, &together);
+    if (access.share < ABOUT_HALF)
+        report(job, &redirected, SEVERITY_SUSPECT, &access);
+}
+
+static struct subject gpu_at(const struct place *place)
+{
+    return subject_of(place->machine, "gpu/%s", place->gpu);
+}
+
+/* A matrix is slow in blocks where half of its pairs cross sockets, and in a line where one GPU is.
+ */
+static void judge_matrix(struct job *job, const struct series *series)
+{
+    static const struct ruling sockets = {
+        "cross-socket-p2p",
+        "many pairs of GPUs are slower than the rest, as where traffic crosses sockets",
+        "keep a job's GPUs on one socket", .next_step = "run nvidia-smi topo -m"};
+    static const struct ruling pair = {
+        "slow-gpu-pair", "a few pairs of GPUs are slower than the rest",
+        .next_step = "run nvidia-smi topo -m and nvidia-smi nvlink -s"};
+    static const struct ruling one_gpu = {
+        "numa-remote-memory",
+        "some GPUs copy more slowly than others, as when the buffer is on another NUMA node",
+        "bind programs to their GPU's node, with numactl -N NODE -m NODE",
+        .next_step = "run nvidia-smi -q, which shows whether their links differ"};
+    const struct contrast spread = {series->lowest, series->peak,
+                                    series_rate(series->lowest) / series_rate(series->peak)};
+    const struct subject ends[] = {gpu_at(&spread.slow->from), gpu_at(&spread.slow->to)};
+    const enum pcie_distance distance = topology_distance(job->facts, &ends[0], &ends[1]);
+    size_t slow = 0;
+
+    if (spread.share >= CLEARLY_SLOWER || has(series->first, "peer_access", "off") ||
+        json_object_get(series->first->params, "size") ||
+        json_object_get(series->first->params, "group") || is_opposed(series->first))
+        return;
+    for (const struct measurement *each = series->first; each != series->end; each = each->next)
+        slow += series_rate(each) < CLEARLY_SLOWER * series_rate(series->peak);
+    if (is_host_copy(series->first))
+        report(job, &one_gpu, SEVERITY_SUSPECT, &spread);
+    else if (distance == DISTANCE_SYS || (distance == DISTANCE_UNKNOWN && 2 * slow > series->count))
+        report(job, &sockets, SEVERITY_SUSPECT, &spread);
+    else if (2 * slow <= series->count && has(series->first, "dir", "peer"))
+        report(job, &pair, SEVERITY_SUSPECT, &spread);
+}
+
+void rule_imported_copies(struct job *job)
+{
+    judge_memory(job);
+    judge_duplex(job);
+    judge_sharing(job);
+    FOR_EACH_SERIES (series, job->record)
+        if (is_judged(series.first))
+            judge_matrix(job, &series);
+}

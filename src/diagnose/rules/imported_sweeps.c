@@ -1,0 +1,241 @@
+/* What the tables of nccl-tests, perftest and their like show. */
+#include "diagnose/rules/logs.h"
+#include "record/series.h"
+
+#define STILL_RISING 1.1
+#define COLLAPSE 0.5
+#define ABOVE_LIMIT 1.02
+#define FAR_BELOW 0.6 /* of what healthy machines reach at least */
+#define HALF_AT_MOST 0.55
+#define HALF_AT_LEAST 0.4
+
+/* The sizes from which bandwidth has levelled off on any machine. */
+#define LARGE_COLLECTIVE (256 * MIB)
+#define LARGE_MESSAGE (16 * KIB)
+#define LARGE_COPY (4 * MIB)
+
+/* The known slow state of a DGX Spark's NIC, in bytes a second. */
+#define SPARK_SLOW_LEAST (11e9 / 8)
+#define SPARK_SLOW_MOST (15e9 / 8)
+
+static uint64_t size_of(const struct measurement *figure)
+{
+    return json_get_count(figure->params, "size");
+}
+
+static bool is_collective(const struct measurement *figure)
+{
+    return strcmp(figure->test, "collective") == 0;
+}
+
+static bool is_rdma(const struct measurement *figure)
+{
+    return json_object_get(figure->params, "post");
+}
+
+static bool is_large(const struct measurement *figure)
+{
+    return size_of(figure) >= (is_collective(figure) ? LARGE_COLLECTIVE
+                               : is_rdma(figure)     ? LARGE_MESSAGE
+                                                     : LARGE_COPY);
+}
+
+static const char *nic_of(const struct measurement *figure)
+{
+    return figure->from.nic_count > 0 ? figure->from.nics[0] : figure->to.nics[0];
+}
+
+static struct finding *blame(struct job *job, const struct ruling *ruling, enum severity severity,
+                             const struct measurement *figure, const struct measurement *other)
+{
+    struct finding *finding = job_blames(job, ruling->id);
+
+    if (finding)
+        return NULL;
+    finding = job_rule_on(job, ruling, severity, NULL);
+    if (other)
+        finding_cite(finding, other, "");
+    finding_cite(finding, figure, "");
+    return finding;
+}
+
+/* The fastest at the next size down. */
+static const struct measurement *before_largest(const struct series *series)
+{
+    const struct measurement *before = NULL;
+
+    for (const struct measurement *each = series->first; each != series->end; each = each->next)
+        if (size_of(each) < size_of(series->largest) &&
+            (!before || size_of(each) > size_of(before) ||
+             (size_of(each) == size_of(before) && series_rate(each) > series_rate(before))))
+            before = each;
+    return before;
+}
+
+static void judge_sizes(struct job *job, const struct series *series)
+{
+    static const struct ruling small = {
+        "message-too-small", "the test stops at sizes at which bandwidth has not yet levelled off",
+        "sweep further: -b 8 -e 8G -f 2 for nccl-tests (less on unified memory), -a for perftest",
+        .next_step = "run the same test up to larger sizes"};
+    const struct measurement *last = series->largest, *before = before_largest(series);
+    const bool saturates =
+        last->limit.healthy_least > 0 && series_rate(last) >= last->limit.healthy_least;
+
+    if (!is_large(last) && !saturates &&
+        (!before || series_rate(last) > STILL_RISING * series_rate(before)))
+        blame(job, &small, SEVERITY_SUSPECT, last, before);
+}
+
+static void judge_collapse(struct job *job, const struct series *series)
+{
+    static const struct ruling collapse = {
+        "roce-congestion",
+        "bandwidth collapses at large sizes, as it does on RoCE without working flow control",
+        "with the network's owner, configure PFC and ECN from end to end, and set NCCL_IB_TC to "
+        "match",
+        "turn PFC off on the hosts, and then on the switches",
+        "run rdma statistic before and after the test"};
+    bool is_infiniband = job_fact(job, FACT_PORT_LINK_LAYER);
+
+    if (series_rate(series->largest) >= COLLAPSE * series_rate(series->peak))
+        return;
+    FOR_EACH_FACT (layer, job, FACT_PORT_LINK_LAYER)
+        is_infiniband &= fact_is(layer, "InfiniBand");
+    if (!is_infiniband && !job->socket_route.first &&
+        (is_rdma(series->peak) || (is_collective(series->peak) && !job->on_one_node)))
+        blame(job, &collapse, SEVERITY_SUSPECT, series->largest, series->peak);
+}
+
+static void judge_plateau(struct job *job, const struct measurement *peak)
+{
+    static const struct ruling slow_state = {
+        "spark-cx7-slow-state",
+        "about 13 Gb/s is what a DGX Spark's ConnectX-7 gives when it has come up in a slow state",
+        "restart both machines with the cable in place, or cut their power; plan a maintenance "
+        "window",
+        .next_step = "run iperf3 over the same link, which is then as slow"};
+    static const struct ruling one_queue = {"too-few-qps",
+                                            "one queue pair uses one member of the bond",
+                                            "use -q 4, and NCCL_IB_QPS_PER_CONNECTION=4",
+                                            "unset the variable", "run the same test with -q 4"};
+    static const struct ruling low = {
+        "below-healthy-range",
+        "the best figure is far below what healthy machines reach on this path",
+        .next_step = "run gpupath doctor as root on each host"};
+    const double rate = series_rate(peak), limit = peak->limit.bytes_per_second;
+
+    if (is_rdma(peak) && rate > SPARK_SLOW_LEAST && rate < SPARK_SLOW_MOST &&
+        (limit == 0 || limit > 2 * rate) &&
+        (job->spark || text_starts_with(nic_of(peak), "roceP2p1s0f")))
+        blame(job, &slow_state, SEVERITY_SUSPECT, peak, NULL);
+    else if (strstr(nic_of(peak), "bond") && json_get_count(peak->params, "queues") == 1 &&
+             rate > HALF_AT_LEAST * limit && rate < HALF_AT_MOST * limit)
+        blame(job, &one_queue, SEVERITY_SUSPECT, peak, NULL);
+    else if (rate < FAR_BELOW * peak->limit.healthy_least &&
+             strcmp(json_get_text(peak->params, "host_mem"), "pageable") != 0)
+        blame(job, &low, SEVERITY_SUSPECT, peak, NULL);
+}
+
+static void excuse_collective(struct job *job, const struct series *series)
+{
+    static const struct ruling alone = {
+        "single-rank-zero-busbw",
+        .summary = "bus bandwidth is 0 because there is one rank, so no link was measured"};
+    static const struct ruling above = {
+        "busbw-above-line-rate",
+        .summary = "bus bandwidth assumes a ring, so a switch that reduces, or a tree, can take it "
+                   "above the link's rate"};
+    const struct measurement *peak = series->peak;
+
+    if (peak->bus_bytes_per_second.median == 0 && peak->bytes_per_second.median >= 1e9 &&
+        !job_blames(job, "tests-without-mpi"))
+        blame(job, &alone, SEVERITY_HARMLESS, peak, NULL);
+    if (json_get_count(peak->params, "ranks") > 2 && !job_blames(job, "topo-file-wrong") &&
+        peak->limit.bytes_per_second > 0 &&
+        peak->bus_bytes_per_second.median > ABOVE_LIMIT * peak->limit.bytes_per_second)
+        blame(job, &above, SEVERITY_HARMLESS, peak, NULL);
+}
+
+void rule_sweeps(struct job *job)
+{
+    FOR_EACH_SERIES (series, job->record) {
+        if (!*series.first->tool || series_rate(series.peak) == 0 || size_of(series.largest) == 0 ||
+            json_object_get(series.first->params, "copies"))
+            continue;
+        if (is_collective(series.first))
+            excuse_collective(job, &series);
+        if (is_collective(series.first) && series.peak->bus_bytes_per_second.median == 0)
+            continue;
+        judge_sizes(job, &series);
+        judge_collapse(job, &series);
+        if (is_large(series.largest))
+            judge_plateau(job, series.peak);
+    }
+}
+
+void rule_averages(struct job *job)
+{
+    static const struct ruling low = {"avg-busbw-low", .summary = ""};
+
+    FOR_EACH_FACT (fact, job, FACT_NCCL_AVERAGE) {
+        const double average = json_get_real(fact->value, "average"),
+                     peak = json_get_real(fact->value, "peak");
+        if (average < 0.75 * peak) {
+            TEXT_SET(job_rule_on(job, &low, SEVERITY_HARMLESS, fact)->summary,
+                     "the average of %s is over all sizes, the tiny ones too; the figure to read "
+                     "is the peak, %s",
+                     phrase_rate(average, "B/s").text, phrase_rate(peak, "B/s").text);
+            return;
+        }
+    }
+}
+
+static void keep_faster(const struct measurement **best, const struct measurement *figure)
+{
+    if (!*best || series_rate(figure) > series_rate(*best))
+        *best = figure;
+}
+
+static void compare(struct job *job, const struct ruling *ruling, const char *names[2],
+                    const struct measurement *figure, const struct measurement *raw)
+{
+    struct finding *finding = figure && raw && series_rate(figure) < HALF_AT_MOST * series_rate(raw)
+                                  ? blame(job, ruling, SEVERITY_SUSPECT, figure, raw)
+                                  : NULL;
+
+    if (!finding)
+        return;
+    TEXT_SET(finding->summary, "%s reaches %s, and %s %s, so the link is not what holds it back",
+             names[0], phrase_rate(series_rate(figure), "B/s").text, names[1],
+             phrase_rate(series_rate(raw), "B/s").text);
+    finding->cost = 1 - series_rate(figure) / series_rate(raw);
+}
+
+void rule_against_rdma(struct job *job)
+{
+    static const struct ruling gap = {
+        "nccl-below-rdma", "",
+        .next_step = "rerun with NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV,NET,GRAPH"};
+    static const struct ruling far = {"gpu-nic-far", "", "use the NIC on the GPU's own PCIe switch",
+                                      .next_step = "run nvidia-smi topo -m"};
+    const struct measurement *collective = NULL, *from_gpu = NULL, *from_host = NULL;
+
+    for (const struct measurement *each = job->record->measurements; each; each = each->next) {
+        const bool uses_gpu =
+            strcmp(each->from.memory, "gpu") == 0 || strcmp(each->to.memory, "gpu") == 0;
+        const bool on_network =
+            *each->tool || strcmp(json_get_text(each->params, "server"), "other-machine") == 0;
+        if (!is_large(each) || each->two_way || series_rate(each) == 0)
+            continue;
+        if (is_collective(each) && each->bus_bytes_per_second.median > 0 && !job->on_one_node &&
+            json_get_count(each->params, "nodes") != 1)
+            keep_faster(&collective, each);
+        else if (is_rdma(each) && on_network && (*each->tool || !uses_gpu))
+            keep_faster(uses_gpu ? &from_gpu : &from_host, each);
+    }
+    compare(job, &gap, (const char *[]){"NCCL", "raw RDMA"}, collective,
+            from_host ? from_host : from_gpu);
+    compare(job, &far, (const char *[]){"RDMA with GPU memory", "with host memory"}, from_gpu,
+            from_host);
+}

@@ -1,0 +1,33 @@
+/* The rules about what logs, traces and other tools' figures show. docs/explain.md lists them. */
+#pragma once
+
+#include "diagnose/job.h"
+
+/* log_transport.c */
+job_rule rule_disabled_transport, rule_plugins, rule_missing_devices, rule_sockets, rule_interfaces;
+
+/* log_routes.c */
+job_rule rule_staged_routes, rule_chosen_devices, rule_spark_half, rule_local_routes,
+    rule_unused_network;
+
+/* log_failures.c */
+job_rule rule_registration, rule_connections, rule_reported_failures, rule_notices;
+
+/* excerpts.c */
+job_rule rule_unplaced_links, rule_unplaced_acs, rule_kernel_iommu, rule_lone_lock_limit,
+    rule_growing_counters, rule_nvlink_counts;
+
+/* hosts.c */
+job_rule rule_odd_hosts, rule_versions;
+
+/* imported_sweeps.c */
+job_rule rule_sweeps, rule_averages, rule_against_rdma;
+
+/* imported_copies.c */
+job_rule rule_imported_copies;
+
+/* traced_copies.c */
+job_rule rule_traced_copies;
+
+/* causes.c */
+job_rule rule_causes;

@@ -1,0 +1,239 @@
+#include "readers/dispatch.h"
+
+#include <stdlib.h>
+
+#include "readers/documents.h"
+#include "readers/formats/formats.h"
+#include "readers/nccl_prefix.h"
+#include "readers/tidy.h"
+
+#define MAX_SPEAKERS 1024
+
+#define LIST_FORMAT(name) &name##_reader,
+const struct format *const formats[READER_COUNT] = {FORMATS(LIST_FORMAT)};
+
+/* Under pdsh the outputs of many hosts are interleaved, so each has states of its own. */
+struct speaker {
+    struct word host; /* empty for lines without such a prefix */
+    void *states[READER_COUNT];
+};
+
+struct dispatch {
+    struct reading *reading;
+    struct lines *lines;
+    struct gathering gathering;
+    char machine[MACHINE_NAME_SIZE]; /* that of the latest prompt, or unnamed */
+    json_t *speaker_numbers;
+    struct speaker speakers[MAX_SPEAKERS];
+};
+
+static void set_machine(struct reading *reading, const char *name, size_t length)
+{
+    memcpy(reading->machine, name, length);
+    reading->machine[length] = '\0';
+}
+
+static struct speaker *speaker_of(struct dispatch *dispatch, const struct word *host)
+{
+    json_t *numbers = dispatch->speaker_numbers;
+
+    if (*host->text && !json_object_get(numbers, host->text) &&
+        json_object_size(numbers) < MAX_SPEAKERS - 1) {
+        dispatch->speakers[json_object_size(numbers) + 1].host = *host;
+        json_object_set_new(numbers, host->text, json_count(json_object_size(numbers) + 1));
+    }
+    return &dispatch->speakers[*host->text ? json_get_count(numbers, host->text) : 0];
+}
+
+static void *state_of(struct reading *reading, struct speaker *speaker, size_t format)
+{
+    if (!speaker->states[format] &&
+        !(speaker->states[format] = allocate(1, formats[format]->state_size + 1, reading->error)))
+        reading_fail(reading);
+    return speaker->states[format];
+}
+
+static void offer(struct reading *reading, struct speaker *speaker, const char *line)
+{
+    for (reading->format = 0; reading->format < READER_COUNT; reading->format++) {
+        const struct format *format = formats[reading->format];
+        void *state = format->read ? state_of(reading, speaker, reading->format) : NULL;
+        reading->text = line;
+        if (reading->failed || (state && format->read(reading, state, line)))
+            return;
+    }
+}
+
+/* A command may go on over several lines. */
+static bool note_command(struct reading *reading, const char *line, bool had_prompt)
+{
+    const size_t length = strlen(reading->command);
+
+    if (!had_prompt && length > 0 && reading->command[length - 1] == '\\') {
+        reading->command[length - 1] = '\0';
+        TEXT_APPEND(reading->command, " %s", line);
+    } else if (had_prompt || variables_is_command(line)) {
+        TEXT_SET(reading->command, "%s", line);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void read_text(struct dispatch *dispatch, char *text, bool is_whole)
+{
+    struct reading *reading = dispatch->reading;
+    struct wrapping wrapping;
+
+    tidy_spaces(text);
+    text = tidy_unwrap(text, &wrapping);
+    if (wrapping.is_command && *wrapping.host.text) {
+        TEXT_SET(dispatch->machine, "%s", wrapping.host.text);
+        *wrapping.host.text = '\0';
+    }
+
+    const char *machine = *wrapping.host.text ? wrapping.host.text : dispatch->machine;
+    set_machine(reading, machine, strlen(machine));
+    if (!*text || (is_whole && gathering_take(&dispatch->gathering, reading, text)) ||
+        strnlen(text, MAX_TEXT_LINE) == MAX_TEXT_LINE)
+        return;
+    reading->is_command = note_command(reading, text, wrapping.is_command);
+    offer(reading, speaker_of(dispatch, &wrapping.host), text);
+}
+
+static void read_message(struct dispatch *dispatch, const struct nccl_message *message)
+{
+    struct reading *reading = dispatch->reading;
+
+    if (message->host_length > 0) {
+        set_machine(reading, message->start, message->host_length);
+        memcpy(reading->logger, reading->machine, message->host_length + 1);
+    } else {
+        const char *machine = *reading->logger ? reading->logger : dispatch->machine;
+        set_machine(reading, machine, strlen(machine));
+    }
+    reading->format = READER_nccl_log;
+    reading->text = message->start;
+    nccl_log_read_message(reading, skip_blanks(message->body), message->place.text);
+}
+
+/* An ordinary message that another cut short is dropped, as "NET/IB/0" may have lost "/GDRDMA". */
+static void read_messages(struct dispatch *dispatch, struct nccl_message *message, const char *end)
+{
+    struct nccl_message next;
+
+    for (; nccl_find_message(dispatch->reading, message->body, end, &next); *message = next) {
+        const char first = *next.start;
+        *next.start = '\0';
+        if (message->is_warning)
+            read_message(dispatch, message);
+        *next.start = first;
+    }
+    read_message(dispatch, message);
+}
+
+/* Most of what stands before a message is a launcher's prefix, but it may be a part of a row. */
+static bool may_hold_text(const char *line, const char *end)
+{
+    while (end > line && is_blank(end[-1]))
+        end--;
+    return end > line && !strchr(":])>|Z", end[-1]);
+}
+
+static bool read_line(void *context, char *line, size_t length, uint64_t number,
+                      struct error *error)
+{
+    struct dispatch *dispatch = context;
+    struct reading *reading = dispatch->reading;
+    struct nccl_message message;
+
+    (void)error; /* the reading's own */
+    length = tidy_characters(line, length);
+    reading->line = number;
+    if (gathering_wants(&dispatch->gathering, line) ||
+        !nccl_find_message(reading, line, line + length, &message)) {
+        read_text(dispatch, line, true);
+        return !reading->failed;
+    }
+    while (length > 0 && (line[length - 1] == '`' || is_blank(line[length - 1])) &&
+           line + length > message.body)
+        line[--length] = '\0';
+    if (may_hold_text(line, message.start)) {
+        const char first = *message.start;
+        *message.start = '\0';
+        read_text(dispatch, line, false);
+        *message.start = first;
+        reading->line = number;
+    }
+    read_messages(dispatch, &message, line + length);
+    return !reading->failed;
+}
+
+static bool add_source(struct reading *reading, const char *name)
+{
+    struct source *sources =
+        reallocarray(reading->sources, reading->source_count + 1, sizeof(*sources));
+
+    if (sources) {
+        reading->sources = sources;
+        sources[reading->source_count] = (struct source){.name = strdup(name)};
+    }
+    if (!sources || !sources[reading->source_count].name)
+        return fail_errno(reading->error, ERROR_UNAVAILABLE, "listing the files");
+    reading->source_count++;
+    *reading->command = *reading->logger = '\0';
+    return true;
+}
+
+struct dispatch *dispatch_open(struct reading *reading, const char *name)
+{
+    struct dispatch *dispatch = allocate(1, sizeof(*dispatch), reading->error);
+
+    if (!dispatch || !add_source(reading, name) ||
+        !(dispatch->lines = lines_open(read_line, dispatch, reading->error))) {
+        free(dispatch);
+        reading_fail(reading);
+        return NULL;
+    }
+    dispatch->reading = reading;
+    dispatch->speaker_numbers = json_object();
+    TEXT_SET(dispatch->machine, "%c%zu", UNNAMED_MARK, reading->source_count - 1);
+    return dispatch;
+}
+
+bool dispatch_feed(struct dispatch *dispatch, const uint8_t *bytes, size_t size)
+{
+    if (!lines_feed(dispatch->lines, bytes, size, dispatch->reading->error))
+        reading_fail(dispatch->reading);
+    return !dispatch->reading->failed && !lines_obstacle(dispatch->lines);
+}
+
+static void finish_speaker(struct dispatch *dispatch, struct speaker *speaker)
+{
+    struct reading *reading = dispatch->reading;
+
+    TEXT_SET(reading->machine, "%s", *speaker->host.text ? speaker->host.text : dispatch->machine);
+    for (size_t i = 0; i < READER_COUNT; i++) {
+        reading->format = i;
+        reading->text = "";
+        if (speaker->states[i] && formats[i]->finish)
+            formats[i]->finish(reading, speaker->states[i]);
+        free(speaker->states[i]);
+    }
+}
+
+void dispatch_close(struct dispatch *dispatch)
+{
+    struct reading *reading = dispatch->reading;
+
+    if (!reading->failed && !lines_finish(dispatch->lines, reading->error))
+        reading_fail(reading);
+    if (lines_obstacle(dispatch->lines))
+        reading_pass_over(reading, "%s", lines_obstacle(dispatch->lines));
+    gathering_end(&dispatch->gathering, reading);
+    for (size_t i = 0; i <= json_object_size(dispatch->speaker_numbers); i++)
+        finish_speaker(dispatch, &dispatch->speakers[i]);
+    json_decref(dispatch->speaker_numbers);
+    lines_close(dispatch->lines);
+    free(dispatch);
+}

@@ -1,0 +1,128 @@
+/* The kernel's log, and its command line. */
+#include <inttypes.h>
+
+#include "readers/formats/formats.h"
+#include "record/pcie.h"
+
+struct state {
+    const char *domain; /* the default type of an IOMMU group, if it was printed */
+};
+
+/* The rest of a command line is not quoted, as it may hold anything. */
+static bool read_options(struct reading *reading, const char *options)
+{
+    json_t *found = json_array();
+    char quote[QUOTE_SIZE] = "kernel options:";
+    struct word word;
+
+    while ((options = scan(options, " %w", &word))) {
+        if (strstr(word.text, "iommu") || strstr(word.text, "acs")) {
+            json_array_append_new(found, json_text(word.text));
+            TEXT_APPEND(quote, " %s", word.text);
+        }
+    }
+    reading->text = quote;
+    reading_add_to(reading, "host", FACT_KERNEL_IOMMU_OPTIONS, found);
+    reading->text = "";
+    return true;
+}
+
+/* The narrowest link may be that of a bridge above the device. */
+static bool read_bandwidth(struct reading *reading, const struct subject *function,
+                           const char *driver, const char *text)
+{
+    struct word now, most;
+    uint64_t width, most_width;
+
+    if (!scan(text, "%_f Gb/s available PCIe bandwidth, limited by %w*x%u link*with %w*x%u link",
+              &now, &width, &most, &most_width))
+        return false;
+    TEXT_APPEND(now.text, " GT/s");
+    TEXT_APPEND(most.text, " GT/s");
+    /* The PCI core prints this for any device, before a GPU has raised its speed. */
+    if (scan(driver, "pci$"))
+        return !facts_get(reading->facts, function, FACT_PCI_KIND) ||
+               (reading_add(reading, function, FACT_PCI_WIDTH, json_count(width)) &&
+                reading_add(reading, function, FACT_PCI_MAX_WIDTH, json_count(most_width)));
+    reading_add(reading, function, FACT_PCI_KIND,
+                json_string(scan(driver, "mlx") ? "nic" : "other"));
+    reading_add(reading, function, FACT_PCI_GENERATION, json_count(pcie_generation_of(now.text)));
+    reading_add(reading, function, FACT_PCI_MAX_GENERATION,
+                json_count(pcie_generation_of(most.text)));
+    reading_add(reading, function, FACT_PCI_WIDTH, json_count(width));
+    return reading_add(reading, function, FACT_PCI_MAX_WIDTH, json_count(most_width));
+}
+
+static bool read_identity(struct reading *reading, const struct subject *function, const char *text)
+{
+    uint64_t vendor, device, class;
+
+    if (!scan(text, "[%x:%x] type %_x class %x", &vendor, &device, &class))
+        return false;
+
+    const char *kind = pci_kind_of((unsigned)(class >> 8), (unsigned)vendor);
+    const struct subject gpu = SUBJECT(reading, "gpu/%s", subject_id(function));
+    if (strcmp(kind, "gpu") == 0)
+        reading_add(reading, &gpu, FACT_GPU_VENDOR, json_string("NVIDIA"));
+    else if (strcmp(kind, "nic") != 0)
+        return true;
+    reading_add(reading, function, FACT_PCI_ID,
+                json_sprintf("%04" PRIx64 ":%04" PRIx64, vendor, device));
+    return reading_add(reading, function, FACT_PCI_KIND, json_string(kind));
+}
+
+static bool read_device(struct reading *reading, const struct state *state, const char *line)
+{
+    struct word driver, address;
+    struct subject function;
+    const char *text = scan(line, "%w %w ", &driver, &address);
+
+    if (!text || address.text[strlen(address.text) - 1] != ':')
+        return false;
+    address.text[strlen(address.text) - 1] = '\0';
+    if (!pci_subject_of(reading->machine, address.text, &function))
+        return false;
+    if (scan(text, "Adding to iommu group")) {
+        if (state->domain && facts_get(reading->facts, &function, FACT_PCI_KIND))
+            reading_add(reading, &function, FACT_PCI_IOMMU, json_string(state->domain));
+        return reading_add_to(reading, "host", FACT_IOMMU_ACTIVE, json_true());
+    }
+    if (scan(text, "*insufficient power*(27W)"))
+        return reading_add_event(reading, EVENT_SLOT_POWER);
+    if (scan(text, "AMD-Vi: Event logged [IO_PAGE_FAULT") &&
+        (scan(driver.text, "nvidia") || scan(driver.text, "mlx")))
+        return reading_add_event(reading, EVENT_IOMMU_FAULT);
+    return read_bandwidth(reading, &function, driver.text, text) ||
+           read_identity(reading, &function, text);
+}
+
+static bool read_line(struct reading *reading, void *context, const char *line)
+{
+    struct state *state = context;
+    struct word word;
+    const char *rest;
+
+    if ((rest = scan(line, "Kernel command line:")) || (rest = scan(line, "BOOT_IMAGE=")))
+        return read_options(reading, rest);
+    if (scan(line, "Linux version %w", &word))
+        return reading_add_to(reading, "host", FACT_KERNEL_RELEASE, json_text(word.text));
+    if (scan(line, "Hypervisor detected: %t", &word))
+        return reading_add_to(reading, "host", FACT_HOST_HYPERVISOR, json_text(word.text));
+    if (scan(line, "DMI: %t, BIOS", &word))
+        return reading_add_to(reading, "host", FACT_HOST_PRODUCT, json_text(word.text));
+    if (scan(line, "NVRM: loading NVIDIA"))
+        return reading_add_to(reading, "host", FACT_DRIVER_OPEN,
+                              json_boolean(strstr(line, "Open")));
+    if (scan(line, "iommu: Default domain type: %w", &word)) {
+        state->domain = word_is(&word, "Translated") ? "DMA" : "identity";
+        return reading_add_to(reading, "host", FACT_IOMMU_DEFAULT, json_string(state->domain));
+    }
+    if (scan(line, "DMAR: [DMA *fault"))
+        return reading_add_event(reading, EVENT_IOMMU_FAULT);
+    if (scan(line, "mlx5*Write combining is not supported"))
+        return reading_add_event(reading, EVENT_NO_WRITE_COMBINING);
+    return strchr(line, ':') && read_device(reading, state, line);
+}
+
+const struct format dmesg_reader = {"dmesg", sizeof(struct state), .read = read_line,
+                                    .is_inventory = true};

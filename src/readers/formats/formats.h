@@ -1,0 +1,45 @@
+/* Every format, in the order in which each is offered a line. */
+#pragma once
+
+#include "readers/reading.h"
+
+// clang-format off
+#define FORMATS(FORMAT) \
+    FORMAT(record) FORMAT(topology_xml) FORMAT(variables) FORMAT(nccl_tests) FORMAT(gpunetio) \
+    FORMAT(perftest) FORMAT(nvbandwidth) FORMAT(bandwidth_test) FORMAT(p2p_test) \
+    FORMAT(copy_trace) FORMAT(smi_csv) FORMAT(smi_topology) FORMAT(smi_nvlink) FORMAT(ibstat) \
+    FORMAT(ibstatus) FORMAT(devinfo) FORMAT(gids) FORMAT(ethtool) FORMAT(dmesg) FORMAT(lspci) \
+    FORMAT(sysfs) FORMAT(limits) FORMAT(smi_query) FORMAT(nccl_log)
+// clang-format on
+
+#define DECLARE_FORMAT(name) extern const struct format name##_reader;
+FORMATS(DECLARE_FORMAT)
+
+enum format_number {
+#define NUMBER_FORMAT(name) READER_##name,
+    FORMATS(NUMBER_FORMAT) READER_COUNT
+};
+
+extern const struct format *const formats[READER_COUNT];
+
+/* A message of NCCL's, after "NCCL INFO" or "NCCL WARN". `place` is the source file, or "". */
+void nccl_log_read_message(struct reading *reading, const char *message, const char *place);
+
+/* Adds a variable if it steers NCCL or CUDA. A command line may hold secrets, and is not quoted. */
+bool variables_add(struct reading *reading, const char *name, const char *value, bool quote_line);
+
+/* "nic/mlx5_0", or "nic/mlx5_0:2" for a further port. */
+struct subject port_subject(const struct reading *reading, const char *device, uint64_t port);
+
+/* `version` begins with "v1" or "v2" if it is known. False if the value is no GID. */
+bool gids_add(struct reading *reading, const struct subject *nic, uint64_t index, const char *value,
+              const char *version);
+
+/* Whether the line, which had no prompt, is a command all the same. */
+bool variables_is_command(const char *line);
+
+/* Whole JSON documents. Each returns false if the document is not its own. */
+bool record_read_json(struct reading *reading, const char *text, size_t size);
+bool nccl_tests_read_json(struct reading *reading, const json_t *document);
+bool nvbandwidth_read_json(struct reading *reading, const json_t *document);
+bool perftest_read_json(struct reading *reading, const char *text);

@@ -1,0 +1,57 @@
+/* The tables of NVIDIA's GPUNetIO examples, in which a kernel posts RDMA writes. */
+#include "readers/formats/formats.h"
+
+struct state {
+    unsigned run; /* 0 outside a table */
+    bool is_latency;
+    struct word device;
+};
+
+static bool read_row(struct reading *reading, const struct state *state, const char *line)
+{
+    uint64_t size, count;
+    double first, second;
+
+    if (!scan(line, "%u %u %f %f %_f$", &size, &count, &first, &second))
+        return false;
+
+    struct measurement *figure = reading_add_figure(reading, "gpunetio", "write", state->run);
+    if (!figure)
+        return true;
+    figure->to = (struct place){0};
+    TEXT_SET(figure->from.memory, "gpu");
+    TEXT_SET(figure->from.nics[0], "%s", state->device.text);
+    figure->from.nic_count = *state->device.text != '\0';
+    json_set_text(figure->params, "post", "gpu");
+    json_set_text(figure->params, "via", "mlx5");
+    json_set_count(figure->params, "size", size);
+    if (state->is_latency) {
+        figure->latency = (struct latency){
+            .kind = LATENCY_ROUND_TRIP, .count = MAX(count, 1), .p50 = second / 1e6};
+        json_set_text(figure->params, "latency", latency_kind_names[LATENCY_ROUND_TRIP]);
+        measurement_note(figure, "The tool gives only a mean, which stands for the median.");
+    } else {
+        figure->bytes_per_second = one_value(first * 1e9 / 8);
+        figure->ops_per_second = one_value(second * 1e6);
+    }
+    return true;
+}
+
+static bool read_line(struct reading *reading, void *context, const char *line)
+{
+    struct state *state = context;
+
+    if (!scan(line + (*line == '#'), "bytes #iterations"))
+        return state->run > 0 && read_row(reading, state, line);
+    *state = (struct state){0};
+    if (!strstr(line, "CUDA Kernel"))
+        return false;
+    state->run = reading_new_run(reading);
+    state->is_latency = !strstr(line, "MsgRate");
+    if (!scan(reading->command, "*gpunetio*-d %w", &state->device))
+        state->device = (struct word){""};
+    return true;
+}
+
+const struct format gpunetio_reader = {"GPUNetIO's examples", sizeof(struct state),
+                                       .read = read_line};

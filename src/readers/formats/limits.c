@@ -1,0 +1,58 @@
+/* What a process may use: ulimit, its limits and status in /proc, df of /dev/shm, and lsmod. */
+#include "readers/formats/formats.h"
+
+struct state {
+    bool awaits_limit; /* after "ulimit -l" */
+};
+
+static bool add_lock_limit(struct reading *reading, const char *text, uint64_t unit)
+{
+    uint64_t limit;
+
+    if (scan(text, "unlimited"))
+        return reading_add_to(reading, "host", FACT_MEMORY_LOCK_UNLIMITED, json_true());
+    return scan(text, "%u", &limit) &&
+           reading_add_to(reading, "host", FACT_MEMORY_LOCK_UNLIMITED, json_false()) &&
+           reading_add_to(reading, "host", FACT_MEMORY_LOCK_LIMIT,
+                          json_count(MIN(limit, UINT64_MAX / unit) * unit));
+}
+
+/* df counts in KiB unless it prints a unit. */
+static bool read_shared_memory(struct reading *reading, const char *line)
+{
+    double size;
+    const char *unit = scan(line, "%_w %f", &size);
+
+    if (!unit || !scan(line, "*/dev/shm$") || size > 1e12)
+        return false;
+    size *= (double)(*unit == 'G' || *unit == 'T' ? GIB : *unit == 'M' ? MIB : KIB);
+    return size < 1e15 && reading_add_to(reading, "host", FACT_SHM_SIZE,
+                                         json_count((uint64_t)size * (*unit == 'T' ? KIB : 1)));
+}
+
+static bool read_line(struct reading *reading, void *context, const char *line)
+{
+    struct state *state = context;
+    const bool awaited = state->awaits_limit;
+    struct word list;
+    const char *rest;
+
+    state->awaits_limit = reading->is_command && scan(line, "*ulimit -l$");
+    if (awaited && !strchr(line, ' '))
+        return add_lock_limit(reading, line, KIB);
+    if ((rest = scan(line, "max locked memory (kbytes, -l) ")) ||
+        (rest = scan(line, "-l: locked-in-memory size (kbytes) ")))
+        return add_lock_limit(reading, rest, KIB);
+    if ((rest = scan(line, "Max locked memory ")))
+        return add_lock_limit(reading, rest, 1);
+    if (scan(line, "Cpus_allowed_list: %w", &list))
+        return reading_add_to(reading, "host", FACT_CPU_ALLOWED, json_text(list.text));
+    if (scan(line, "Mems_allowed_list: %w", &list))
+        return reading_add_to(reading, "host", FACT_MEMORY_ALLOWED_NODES, json_text(list.text));
+    if (scan(line, "nvidia_peermem %_u %_u") || scan(line, "nv_peer_mem %_u %_u"))
+        return reading_add_to(reading, "host", FACT_PEERMEM_LOADED, json_true());
+    return (scan(line, "shm ") || scan(line, "tmpfs ")) && read_shared_memory(reading, line);
+}
+
+const struct format limits_reader = {"ulimit and other limits of a process", sizeof(struct state),
+                                     .read = read_line};

@@ -1,0 +1,335 @@
+/* What NCCL prints with NCCL_DEBUG, from 2.7 on. */
+#include <inttypes.h>
+
+#include "base/number_set.h"
+#include "readers/formats/formats.h"
+#include "readers/formats/nccl_warnings.h"
+
+#define MOST_NAMES 64
+
+static struct subject gpu_at(const struct reading *reading, uint64_t bus_id)
+{
+    return SUBJECT(reading, "gpu/%04" PRIx64 ":%02" PRIx64 ":%02" PRIx64 ".%" PRIx64,
+                   bus_id >> 20 & 0xffffffff, bus_id >> 12 & 0xff, bus_id >> 4 & 0xff,
+                   bus_id & 0xf);
+}
+
+static bool is_new(struct reading *reading, const char *text)
+{
+    return reading_is_new(reading, text, strlen(text));
+}
+
+/* "NET/IB/5(1)/GDRDMA/Shared". Anything else after the device means that the line was torn. */
+static json_t *network_route(const char *route)
+{
+    static const char *const endings[] = {"(%_u)", "/GDRDMA", "(PCI)", "/Shared", "/flush=%_w"};
+    struct word network;
+    uint64_t device;
+    const char *rest = scan(route, "%_w/%t/%u", &network, &device);
+
+    for (size_t i = 0; rest && i < ARRAY_SIZE(endings); i++)
+        rest = scan(rest, endings[i]) ? scan(rest, endings[i]) : rest;
+    if (!rest || *rest)
+        return NULL;
+    return json_pack("{s:s, s:o, s:o, s:b}", "via", "NET", "network", json_text(network.text),
+                     "device", json_count(device), "gpudirect", strstr(route, "/GDRDMA") != NULL);
+}
+
+static bool read_route(struct reading *reading, const char *route)
+{
+    if (!is_new(reading, route))
+        return true;
+    if (scan(route, "NET/") || scan(route, "COLLNET/"))
+        return reading_add_to(reading, "nccl", FACT_NCCL_ROUTE, network_route(route));
+    if (scan(route, "P2P/"))
+        return reading_add_to(reading, "nccl", FACT_NCCL_ROUTE, json_pack("{s:s}", "via", "P2P"));
+    if (scan(route, "SHM") || scan(route, "direct shared memory"))
+        return reading_add_to(reading, "nccl", FACT_NCCL_ROUTE, json_pack("{s:s}", "via", "SHM"));
+    return false;
+}
+
+static bool read_channel(struct reading *reading, const char *rest)
+{
+    const char *via = strstr(rest, "via ");
+
+    return via && read_route(reading, skip_blanks(via + strlen("via ")));
+}
+
+static bool read_version(struct reading *reading, const char *rest)
+{
+    const char *end = scan(rest, "%_u.%_u.%_u");
+
+    if (!end || (*end && *end != '+' && *end != ' '))
+        return false;
+    return !reading_is_new(reading, rest, (size_t)(end - rest)) ||
+           reading_add_to(reading, "host", FACT_NCCL_VERSION,
+                          json_stringn(rest, (size_t)(end - rest)));
+}
+
+static bool read_driver(struct reading *reading, const char *rest)
+{
+    uint64_t version;
+
+    return scan(rest, "%u$", &version) && version >= 1000 &&
+           (!is_new(reading, rest) ||
+            reading_add_to(
+                reading, "host", FACT_DRIVER_CUDA,
+                json_sprintf("%" PRIu64 ".%" PRIu64, version / 1000, version % 1000 / 10)));
+}
+
+static void add_count(struct reading *reading, enum fact_key key, uint64_t count)
+{
+    const uint64_t pair[] = {key, count};
+
+    if (reading_is_new(reading, (const char *)pair, sizeof(pair)))
+        reading_add_to(reading, "nccl", key, json_count(count));
+}
+
+static bool read_communicator(struct reading *reading, const char *rest)
+{
+    uint64_t ranks, nodes, gpu[2];
+
+    if (scan(rest, "%_x rank %_u nRanks %u nNodes %u localRanks", &ranks, &nodes)) {
+        add_count(reading, FACT_NCCL_NODES, nodes);
+    } else if (!(rest = scan(rest, "%_x rank %_u nranks %u cudaDev %_u ", &ranks))) {
+        return false;
+    } else if (scan(rest, "nvmlDev %u busId %x commId", &gpu[0], &gpu[1]) &&
+               reading_is_new(reading, (const char *)gpu, sizeof(gpu))) {
+        const struct subject subject = gpu_at(reading, gpu[1]);
+        reading_add(reading, &subject, FACT_GPU_SMI_INDEX, json_count(gpu[0]));
+    }
+    add_count(reading, FACT_NCCL_RANKS, ranks);
+    return true;
+}
+
+static bool read_network(struct reading *reading, const char *rest)
+{
+    struct word name;
+
+    return scan(rest, "%t", &name) &&
+           (!is_new(reading, rest) ||
+            reading_add_to(reading, "nccl", FACT_NCCL_NETWORK, json_text(name.text)));
+}
+
+static bool read_bootstrap(struct reading *reading, const char *rest)
+{
+    struct word name, address;
+
+    rest = scan(rest, "[%_u]") ? scan(rest, "[%_u]") : rest;
+    return scan(rest, "%w:%w<", &name, &address) &&
+           (!is_new(reading, rest) ||
+            reading_add_to(reading, "nccl", FACT_NCCL_BOOTSTRAP,
+                           json_pack("{s:o, s:o}", "interface", json_text(name.text), "address",
+                                     json_text(address.text))));
+}
+
+static bool read_interfaces(struct reading *reading, const char *rest)
+{
+    json_auto_t *names = json_array();
+    struct word name;
+
+    while (json_array_size(names) < MOST_NAMES && (rest = scan(rest, " [%_u]%w:%_w<%_u>", &name)))
+        json_array_append_new(names, json_text(name.text));
+    return json_array_size(names) > 0 &&
+           reading_add_to(reading, "nccl", FACT_NCCL_INTERFACES, json_incref(names));
+}
+
+/* "[0]mlx5_0:1/IB [1]mlx5_1:1/RoCE [RO]; OOB eth0:192.0.2.1<0>". NCCL lists only active ports. */
+static bool read_devices(struct reading *reading, const char *rest)
+{
+    json_auto_t *names = json_array();
+    struct word name, layer;
+    uint64_t port;
+
+    if (!is_new(reading, rest))
+        return true;
+    for (const char *next; json_array_size(names) < MOST_NAMES &&
+                           (next = scan(rest, " [%_u]%w:%u/%w", &name, &port, &layer));
+         rest = next) {
+        const struct subject nic = port_subject(reading, name.text, port);
+        reading_add(reading, &nic, FACT_PORT_STATE, json_string("active"));
+        if (scan(layer.text, "IB") || scan(layer.text, "RoCE"))
+            reading_add(reading, &nic, FACT_PORT_LINK_LAYER,
+                        json_string(*layer.text == 'I' ? "InfiniBand" : "Ethernet"));
+        json_array_append_new(names, json_text(subject_id(&nic)));
+    }
+    if (json_array_size(names) == 0 || !strstr(rest, "OOB"))
+        return true;
+    if (!strstr(rest, "[RO]"))
+        reading_add_event(reading, EVENT_NO_RELAXED_ORDERING);
+    return reading_add_to(reading, "nccl", FACT_NCCL_DEVICES, json_incref(names));
+}
+
+static bool read_virtual_device(struct reading *reading, const char *rest)
+{
+    uint64_t index, megabits, parts;
+    struct word name;
+
+    if (!scan(rest, "[%u] name=%w speed=%u ndevs=%u", &index, &name, &megabits, &parts))
+        return false;
+    if (!is_new(reading, rest))
+        return true;
+    if (parts == 1) {
+        const struct subject nic = port_subject(reading, name.text, 1);
+        reading_add(reading, &nic, FACT_PORT_RATE, json_count(megabits * 125000));
+    }
+    return reading_add_to(
+        reading, "nccl", FACT_NCCL_VIRTUAL_DEVICE,
+        json_pack("{s:o, s:o}", "device", json_count(index), "name", json_text(name.text)));
+}
+
+/* A mask of whole bytes, "ff00,00000000", in older versions; a list, "0-7,16", in newer ones. */
+static uint64_t count_cpus(const char *cpus)
+{
+    const char *comma = strrchr(cpus, ',');
+    const bool is_mask =
+        !strchr(cpus, '-') && (comma ? strlen(comma + 1) == 8 : strlen(cpus) % 2 == 0);
+    const struct number_set set = number_set_of(cpus);
+    uint64_t count = 0, part;
+
+    if (!is_mask)
+        return number_sets_share(&set, &set);
+    while (cpus && (cpus = scan(cpus, "%x", &part))) {
+        count += (uint64_t)__builtin_popcountll(part);
+        cpus = scan(cpus, ",");
+    }
+    return count;
+}
+
+static bool read_affinity(struct reading *reading, const char *rest)
+{
+    const size_t length = strspn(rest, "0123456789abcdef,-");
+
+    if (length > 0 && (!rest[length] || scan(rest + length, ". (GPU")) && is_new(reading, rest)) {
+        char cpus[MAX_TEXT_LINE];
+        TEXT_SET(cpus, "%.*s", (int)length, rest);
+        add_count(reading, FACT_NCCL_AFFINITY, count_cpus(cpus));
+    }
+    return true;
+}
+
+static bool read_plan(struct reading *reading, const char *rest)
+{
+    double rate;
+
+    if (!scan(rest, "%f =", &rate) || rate > 1e9)
+        return false;
+    add_count(reading, FACT_NCCL_PLANNED_RATE, (uint64_t)(rate * 1e9));
+    return true;
+}
+
+/* "0-17000" since NVLink spans hosts, and "17000" before. */
+static const char *take_gpu(const struct reading *reading, const char *text, struct subject *gpu)
+{
+    uint64_t bus_id = 0;
+    const char *end = scan(text, "%_x-%x", &bus_id);
+
+    end = end ? end : scan(text, "%x", &bus_id);
+    *gpu = gpu_at(reading, bus_id);
+    return end;
+}
+
+/* "GPU/17000 :GPU/17000 (0/5000.0/LOC) GPU/65000 (1/240.0/NVL) ..." */
+static bool read_paths_of_gpu(struct reading *reading, const char *rest)
+{
+    json_auto_t *rates = json_object();
+    struct subject gpu, peer;
+    double rate;
+
+    if (!is_new(reading, rest) || !(rest = take_gpu(reading, rest, &gpu)) || !scan(rest, " :"))
+        return false;
+    while (json_object_size(rates) < MOST_NAMES && (rest = scan(rest, "*GPU/")) &&
+           (rest = take_gpu(reading, rest, &peer)))
+        if (scan(rest, " (%_u/%f/NVL)", &rate) && rate < 1e9)
+            json_set_count(rates, peer.name, (uint64_t)(rate * 1e9));
+    return json_object_size(rates) > 0 &&
+           reading_add(reading, &gpu, FACT_NCCL_NVLINK_PLAN, json_incref(rates));
+}
+
+/* The line goes on with memory keys, so it is quoted only this far. */
+static bool read_mtu(struct reading *reading, const char *rest)
+{
+    struct citation citation;
+    uint64_t code;
+
+    if (!scan(rest, "%u", &code) || code < 1 || code > 5)
+        return false;
+    citation.line = reading->line;
+    TEXT_SET(citation.text, "%.*s", (int)(rest + 1 - reading->text), reading->text);
+    reading_recall(reading, &citation);
+    add_count(reading, FACT_NCCL_MTU, (uint64_t)128 << code);
+    reading->text = "";
+    return true;
+}
+
+static bool read_variable(struct reading *reading, const char *rest)
+{
+    struct word name, value;
+
+    if (!scan(rest - strlen("NCCL_"), "%w set by environment to %t", &name, &value))
+        return false;
+    if (scan(value.text, "%_u.$") || scan(value.text, "-%_u.$"))
+        *strchr(value.text, '.') = '\0';
+    return !is_new(reading, rest) || variables_add(reading, name.text, value.text, true);
+}
+
+static const struct {
+    const char *start;
+    bool (*read)(struct reading *reading, const char *rest);
+} messages[] = {
+    {"Channel ", read_channel},
+    {"CollNet ", read_channel},
+    {"Ring ", read_channel},
+    {"comm ", read_communicator},
+    {"nccl%_w comm ", read_communicator},
+    {"[Rank %_u] %_w comm ", read_communicator},
+    {"NCCL version ", read_version},
+    {"NCCL_", read_variable},
+    {"cudaDriverVersion ", read_driver},
+    {"Using network ", read_network},
+    {"Bootstrap : Using ", read_bootstrap},
+    {"NET/Socket : Using ", read_interfaces},
+    {"NET/IB : Using ", read_devices},
+    {"NET/IB : Made virtual device ", read_virtual_device},
+    {"NET/IB : *Port %_u qp%_w %_u mtu ", read_mtu},
+    {"Made virtual device ", read_virtual_device},
+    {"Setting affinity for GPU %_u to ", read_affinity},
+    {"ncclTopoGetCpuAffinity: Affinity for GPU %_u is ", read_affinity},
+    {"=== System : max%_w %_f total%_w ", read_plan},
+    {"GPU/", read_paths_of_gpu},
+};
+
+static bool read_known(struct reading *reading, const char *message)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(messages); i++) {
+        const char *start = messages[i].start;
+        const char *rest =
+            start[0] == message[0] && start[1] == message[1] ? scan(message, start) : NULL;
+        if (rest && messages[i].read(reading, rest))
+            return true;
+    }
+    return false;
+}
+
+void nccl_log_read_message(struct reading *reading, const char *message, const char *place)
+{
+    reading_recognise(reading);
+    if (!read_known(reading, message))
+        nccl_read_event(reading, message, place);
+}
+
+/* People quote messages without their prefix, and PyTorch repeats the last error so. */
+static bool read_line(struct reading *reading, void *state, const char *line)
+{
+    const char *route = strstr(line, "via NET/");
+
+    (void)state;
+    if (*reading->machine == UNNAMED_MARK && *reading->logger)
+        memcpy(reading->machine, reading->logger, sizeof(reading->machine));
+    if (route && (route == line || scan(line, "%_u via")))
+        return read_route(reading, route + strlen("via "));
+    return read_known(reading, line) || nccl_read_event(reading, line, "") ||
+           nccl_read_bystander(reading, line);
+}
+
+const struct format nccl_log_reader = {"NCCL's log", .read = read_line};

@@ -1,0 +1,316 @@
+/* nccl-tests' tables, in the layouts since 2019, and its JSON. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "readers/formats/formats.h"
+#include "readers/nccl_prefix.h"
+
+#define MOST_WORDS 32
+#define PLACEMENTS 2 /* out of place, then in place */
+
+struct run {
+    unsigned number;
+    const char *op;
+    uint64_t ranks_per_process, ranks, nodes;
+    bool split; /* into groups, each a communicator of its own */
+    bool has_rows, times_cpu;
+    struct place first, last;
+    double peak;
+};
+
+/* It is printed in three parts, between which NCCL's messages may come. */
+struct row {
+    uint64_t size;
+    struct word type;
+    unsigned placements;
+    struct citation citation;
+};
+
+struct state {
+    struct run run;
+    struct row row;
+
+    /* Signs of several runs at once, since the last heading. */
+    unsigned first_ranks, averages;
+    bool doubled_rows;
+};
+
+static const char *op_named_in(const char *text)
+{
+    static const char *const ops[][2] = {
+        {"all_reduce_perf", "all-reduce"},
+        {"all_gather_perf", "all-gather"},
+        {"reduce_scatter_perf", "reduce-scatter"},
+        {"alltoall_perf", "all-to-all"},
+        {"sendrecv_perf", "send-recv"},
+        {"broadcast_perf", "broadcast"},
+        {"reduce_perf", "reduce"},
+        {"scatter_perf", "scatter"},
+        {"gather_perf", "gather"},
+        {"hypercube_perf", "hypercube"},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(ops); i++)
+        if (strstr(text, ops[i][0]))
+            return ops[i][1];
+    return NULL;
+}
+
+static void begin_run(struct reading *reading, struct state *state)
+{
+    state->run = (struct run){reading_new_run(reading), .op = op_named_in(reading->command)};
+    state->row.placements = PLACEMENTS;
+}
+
+/* "[0000:1b:00]", or the bus alone in older versions, which is no address. */
+static void add_rank(struct reading *reading, struct run *run, const char *host, uint64_t device,
+                     const char *bus, const char *model)
+{
+    char machine[MACHINE_NAME_SIZE];
+    struct place *place = run->ranks++ == 0 ? &run->first : &run->last;
+
+    TEXT_SET(machine, "%s", reading->machine);
+    TEXT_SET(reading->machine, "%.*s", (int)strcspn(host, "."), host);
+    nccl_know_host(reading, reading->machine);
+    run->nodes += reading_is_new(reading, (const char *)&run->number, sizeof(run->number));
+    *place = (struct place){.memory = "gpu"};
+    TEXT_SET(place->machine, "%s", reading->machine);
+    if (scan(bus, "%_x:%_x:%_x$"))
+        TEXT_SET(place->gpu, "%s.0", bus);
+    else
+        TEXT_SET(place->gpu, "%" PRIu64, device);
+
+    const struct subject gpu = SUBJECT(reading, "gpu/%s", place->gpu);
+    reading_add(reading, &gpu, FACT_GPU_NAME, json_text(model));
+    TEXT_SET(reading->machine, "%s", machine);
+}
+
+static void add_figure(struct reading *reading, struct run *run, const struct row *row,
+                       const double figures[3])
+{
+    const double seconds = figures[0] / 1e6, algorithm = figures[1] * 1e9, bus = figures[2] * 1e9;
+    struct measurement *figure =
+        row->size > 0 ? reading_add_figure(reading, "nccl-tests", "collective", run->number) : NULL;
+
+    if (!figure)
+        return;
+    if (run->ranks > 0) {
+        figure->from = run->first;
+        figure->to = run->ranks > 1 ? run->last : run->first;
+        json_set_count(figure->params, "nodes", run->nodes);
+    }
+    if (run->ranks > 0 && !run->split)
+        json_set_count(figure->params, "ranks", run->ranks);
+    TEXT_SET(figure->from.memory, "gpu");
+    TEXT_SET(figure->to.memory, "gpu");
+    if (!run->op && algorithm > 1e9 && bus > 1.1 * algorithm)
+        run->op = "all-reduce"; /* no other moves more than its size */
+    json_set_text(figure->params, "op", run->op);
+    json_set_count(figure->params, "size", row->size);
+    json_set_text(figure->params, "type", row->type.text);
+    json_object_set_new(figure->params, "in_place", json_boolean(row->placements == 1));
+    figure->bytes_per_second =
+        one_value(algorithm > 0 || seconds == 0 ? algorithm : (double)row->size / seconds);
+    figure->bus_bytes_per_second = one_value(bus);
+    run->peak = fmax(run->peak, bus);
+}
+
+/* Time, algorithm bandwidth and bus bandwidth. They must fit the size, or are another row's. */
+static bool are_figures(const struct state *state, const char *const *words, double figures[3])
+{
+    for (size_t i = 0; i < 3; i++)
+        if (!word_is_number(words[i], &figures[i]))
+            return false;
+    if (figures[0] == 0 || !strchr(words[1], '.'))
+        return false;
+
+    const double expected = (double)state->row.size / figures[0] / 1e3;
+    return state->run.times_cpu || fabs(expected - figures[1]) <= 0.011 + 0.02 * expected;
+}
+
+static bool read_figures(struct reading *reading, struct state *state, const char *text)
+{
+    const char *words[MOST_WORDS];
+    char copy[QUOTE_SIZE * 2];
+    const size_t count = split_words(text, copy, sizeof(copy), words, MOST_WORDS);
+    const unsigned before = state->row.placements;
+    double figures[3];
+
+    for (size_t i = 0; i + 3 <= count && state->row.placements < PLACEMENTS; i++) {
+        if (!are_figures(state, words + i, figures))
+            continue;
+        if (text == reading->text)
+            TEXT_APPEND(state->row.citation.text, " %s", text);
+        reading_recall(reading, &state->row.citation);
+        add_figure(reading, &state->run, &state->row, figures);
+        state->row.placements++;
+        i += 3;
+    }
+    return state->row.placements > before;
+}
+
+static bool is_type(const char *word)
+{
+    return scan(word, "float") || scan(word, "half") || scan(word, "double") ||
+           scan(word, "int%_u") || scan(word, "uint%_u") || scan(word, "bfloat") ||
+           scan(word, "f8e") || scan(word, "fp8");
+}
+
+static uint64_t processes_launched(const char *command)
+{
+    uint64_t count;
+
+    return op_named_in(command) && (strstr(command, "mpi") || strstr(command, "srun")) &&
+                   (scan(command, "*-np %u", &count) || scan(command, "*--ntasks=%u", &count) ||
+                    scan(command, "*run -n %u", &count))
+               ? count
+               : 0;
+}
+
+static bool read_row(struct reading *reading, struct state *state, const char *line)
+{
+    struct row row = {0};
+    const char *rest = scan(line, "%u %_u %w", &row.size, &row.type);
+    struct run *run = &state->run;
+
+    if (!rest || !is_type(row.type.text))
+        return run->has_rows && read_figures(reading, state, line);
+    if (run->number == 0)
+        begin_run(reading, state);
+    if (!run->has_rows && run->ranks > 0 && run->ranks == run->ranks_per_process &&
+        processes_launched(reading->command) > 1)
+        reading_add_event(reading, EVENT_RANKS_MISSING);
+    state->doubled_rows |= run->has_rows && row.size > 0 && row.size == state->row.size &&
+                           word_is(&row.type, state->row.type.text);
+    run->has_rows = true;
+    row.citation = reading_citation(reading);
+    state->row = row;
+    read_figures(reading, state, rest);
+    return true;
+}
+
+static bool end_run(struct reading *reading, struct state *state, double average)
+{
+    if (++state->averages > 1 && (state->doubled_rows || state->first_ranks > 1))
+        reading_add_event(reading, EVENT_RUNS_OVERLAP);
+    reading_add_to(reading, "nccl", FACT_NCCL_AVERAGE,
+                   json_pack("{s:f, s:f}", "average", average * 1e9, "peak", state->run.peak));
+    state->run = (struct run){0};
+    return true;
+}
+
+static void pass_heading(struct reading *reading, struct state *state)
+{
+    if (state->averages > 0) {
+        state->averages = state->first_ranks = 0;
+        state->doubled_rows = false;
+    }
+    if (state->run.number == 0 || state->run.has_rows)
+        begin_run(reading, state);
+}
+
+static bool read_rank(struct reading *reading, struct state *state, const char *text)
+{
+    struct word host, bus, model;
+    uint64_t rank, device, group = 0;
+    const char *rest = scan(text, "Rank %u ", &rank);
+
+    if (rest && scan(rest, "Group"))
+        rest = scan(rest, "Group %u ", &group);
+    if (!rest || !scan(rest, "Pid %_u on %w device %u [%w] %t", &host, &device, &bus, &model))
+        return false;
+    pass_heading(reading, state);
+    if (rank == 0 && state->run.ranks > 0) {
+        state->run.number = reading_new_run(reading);
+        state->run.ranks = state->run.nodes = 0;
+    }
+    state->first_ranks += rank == 0;
+    state->run.split |= group > 0;
+    add_rank(reading, &state->run, host.text, device, bus.text, model.text);
+    return true;
+}
+
+/* Markdown takes "#" for a heading, so it may be gone. */
+static bool read_comment(struct reading *reading, struct state *state, const char *text)
+{
+    uint64_t threads, gpus, wrong;
+    double average;
+
+    if (scan(text, "Avg bus bandwidth : %f", &average))
+        return end_run(reading, state, average);
+    if (scan(text, "Out of bounds values : %u", &wrong))
+        return reading_add_event(reading, wrong > 0 ? EVENT_WRONG_VALUES : EVENT_NONE);
+    if (scan(text, "Collective test starting:")) {
+        pass_heading(reading, state);
+        state->run.op = op_named_in(text);
+    } else if (scan(text, "nThread %u nGpus %u", &threads, &gpus)) {
+        pass_heading(reading, state);
+        state->run.ranks_per_process = threads * gpus;
+    } else if (scan(text, "size count type")) {
+        pass_heading(reading, state);
+        state->run.times_cpu = strstr(text, "cputime");
+    } else {
+        return read_rank(reading, state, text);
+    }
+    return true;
+}
+
+static bool read_line(struct reading *reading, void *state, const char *line)
+{
+    return is_digit(*line) ? read_row(reading, state, line)
+                           : read_comment(reading, state, skip_blanks(line + (*line == '#')));
+}
+
+const struct format nccl_tests_reader = {"nccl-tests, as a table or JSON", sizeof(struct state),
+                                         .read = read_line};
+
+static void read_result(struct reading *reading, struct run *run, const json_t *result)
+{
+    static const char *const placements[] = {"out_of_place", "in_place"};
+    struct row row = {.size = json_get_count(result, "size"), .citation.line = reading->line};
+
+    TEXT_SET(row.type.text, "%s", json_get_text(result, "type"));
+    for (; row.placements < PLACEMENTS; row.placements++) {
+        const json_t *part = json_object_get(result, placements[row.placements]);
+        const double figures[] = {json_get_real(part, "time"), json_get_real(part, "alg_bw"),
+                                  json_get_real(part, "bus_bw")};
+        TEXT_SET(row.citation.text, "size %" PRIu64 ", %s: alg_bw %g, bus_bw %g", row.size,
+                 placements[row.placements], figures[1], figures[2]);
+        reading_recall(reading, &row.citation);
+        if (part && figures[1] < 1e9 && figures[2] < 1e9 && (figures[0] == 0 || figures[0] > 1e-9))
+            add_figure(reading, run, &row, figures);
+        if (json_get_real(part, "nwrong") > 0)
+            reading_add_event(reading, EVENT_WRONG_VALUES);
+    }
+    reading->text = "";
+}
+
+bool nccl_tests_read_json(struct reading *reading, const json_t *document)
+{
+    const json_t *devices = json_object_get(json_object_get(document, "config"), "devices");
+    const char *program = json_string_value(json_array_get(json_object_get(document, "args"), 0));
+    const uint64_t version = json_get_count(document, "nccl_version");
+    const json_t *entry;
+    struct word name, value;
+    size_t i;
+
+    if (version == 0)
+        return false;
+
+    struct run run = {reading_new_run(reading), .op = op_named_in(program ? program : "")};
+    reading->format = READER_nccl_tests;
+    json_array_foreach (devices, i, entry)
+        add_rank(reading, &run, json_get_text(entry, "hostname"), json_get_count(entry, "device"),
+                 json_get_text(entry, "device_hex"), json_get_text(entry, "device_info"));
+    if (run.ranks > 0)
+        TEXT_SET(reading->machine, "%s", run.first.machine);
+    reading_add_to(reading, "host", FACT_NCCL_VERSION,
+                   json_sprintf("%" PRIu64 ".%" PRIu64 ".%" PRIu64, version / 10000,
+                                version / 100 % 100, version % 100));
+    json_array_foreach (json_object_get(document, "env"), i, entry)
+        if (json_is_string(entry) && scan(json_string_value(entry), "%w=%t", &name, &value))
+            variables_add(reading, name.text, value.text, false);
+    json_array_foreach (json_object_get(document, "results"), i, entry)
+        read_result(reading, &run, entry);
+    return true;
+}

@@ -1,0 +1,157 @@
+/* nvbandwidth's matrices, as text or JSON. */
+#include "readers/formats/copies.h"
+#include "readers/formats/formats.h"
+
+struct matrix {
+    unsigned run; /* 0 outside one that is read */
+    enum copy_way way;
+    bool row_is_source, two_way, by_kernel, is_latency;
+    bool opposed; /* one way's figure, while the other way ran too */
+    const char *group;
+};
+
+struct state {
+    struct cuda_devices devices;
+    struct word test;
+    struct matrix matrix;
+};
+
+/* "memcpy CE CPU(row) -> GPU(column) bandwidth (GB/s)" */
+static bool begin_matrix(struct reading *reading, struct state *state, const char *title)
+{
+    const char *test = state->test.text;
+    const bool both = strstr(title, "<->"), on_host = strstr(title, "CPU(row)");
+    struct matrix *matrix = &state->matrix;
+
+    *matrix = (struct matrix){
+        .row_is_source = both ? !strstr(test, "_to_host") : !strstr(title, "<-"),
+        .two_way = strstr(title, "Total"),
+        .by_kernel = strstr(title, " SM "),
+        .is_latency = strstr(title, "(ns)"),
+        .group = strstr(title, "All Gpus ->")   ? "all-to-one"
+                 : strstr(title, "All Gpus <-") ? "one-to-all"
+                 : strstr(test, "all_")         ? "all-at-once"
+                                                : NULL,
+    };
+    matrix->opposed = both && !matrix->two_way && !matrix->is_latency;
+    matrix->way = strstr(title, "local")  ? COPY_WITHIN_GPU
+                  : !on_host              ? COPY_TO_PEER
+                  : matrix->row_is_source ? COPY_UPLOAD
+                                          : COPY_DOWNLOAD;
+    /* The parts of a total come before it, and ranks of other nodes are not this host's GPUs. */
+    if (!scan(title, "*Read%_u") && !scan(title, "*Write%_u") && !scan(test, "multinode"))
+        matrix->run = reading_new_run(reading);
+    reading_recognise(reading);
+    return true;
+}
+
+static void add_cell(struct reading *reading, const struct state *state, uint64_t row,
+                     uint64_t column, double value)
+{
+    const struct matrix *matrix = &state->matrix;
+    const struct subject ends[] = {cuda_device(reading, &state->devices, column),
+                                   cuda_device(reading, &state->devices, row)};
+    const bool from_row = matrix->way == COPY_TO_PEER && matrix->row_is_source;
+    struct measurement *figure =
+        copies_add(reading, "nvbandwidth", matrix->run, matrix->way, &ends[from_row],
+                   &ends[!from_row], matrix->is_latency ? 0 : value * 1e9);
+
+    if (!figure)
+        return;
+    if (matrix->way == COPY_TO_PEER && matrix->group)
+        *(from_row ? figure->from.gpu : figure->to.gpu) = '\0';
+    figure->two_way = matrix->two_way;
+    json_set_text(figure->params, "engine", matrix->by_kernel ? "sm" : "ce");
+    json_set_text(figure->params, "group", matrix->group);
+    json_object_set_new(figure->params, "opposed", matrix->opposed ? json_true() : NULL);
+    if (matrix->is_latency) {
+        figure->latency = (struct latency){.kind = LATENCY_LOAD, .count = 1, .p50 = value / 1e9};
+        json_set_text(figure->params, "latency", latency_kind_names[LATENCY_LOAD]);
+    }
+}
+
+static bool read_row(struct reading *reading, const struct state *state, const char *line)
+{
+    struct matrix_row row;
+
+    if (state->matrix.run == 0 || !matrix_read_row(line, &row))
+        return false;
+    for (size_t column = 0; column < row.count; column++)
+        if (row.values[column] > 0)
+            add_cell(reading, state, row.index, column, row.values[column]);
+    return true;
+}
+
+static bool read_device(struct reading *reading, struct state *state, const char *text)
+{
+    struct word name, address;
+    uint64_t index;
+
+    if (!scan(text, "%u: %t (%w)", &index, &name, &address) || !scan(address.text, "%_x:%_x:%_x"))
+        return false;
+    TEXT_APPEND(address.text, "%s", strchr(address.text, '.') ? "" : ".0");
+    return cuda_devices_add(reading, &state->devices, index, name.text, address.text);
+}
+
+static bool is_title(const char *line)
+{
+    return (scan(line, "mem") || scan(line, "Device to Device Latency")) &&
+           strstr(line, "GPU(column)");
+}
+
+static bool read_line(struct reading *reading, void *context, const char *line)
+{
+    struct state *state = context;
+    const char *device = scan(line, "Device ");
+
+    if (is_digit(*line))
+        return read_row(reading, state, line);
+    if (is_title(line))
+        return begin_matrix(reading, state, line);
+    if (is_letter(*line))
+        state->matrix.run = 0;
+    return (device && read_device(reading, state, device)) ||
+           scan(line, "Running %w.$", &state->test);
+}
+
+const struct format nvbandwidth_reader = {"nvbandwidth, as text or JSON", sizeof(struct state),
+                                          .read = read_line};
+
+static void read_test(struct reading *reading, struct state *state, const json_t *test)
+{
+    struct citation citation = {.line = reading->line};
+    const char *title = json_get_text(test, "bandwidth_description");
+    const json_t *row, *cell;
+    size_t i, j;
+    double value;
+
+    TEXT_SET(state->test.text, "%s", json_get_text(test, "name"));
+    if (!is_title(title) || !begin_matrix(reading, state, title) || state->matrix.run == 0)
+        return;
+    json_array_foreach (json_object_get(test, "bandwidth_matrix"), i, row) {
+        json_array_foreach (row, j, cell) {
+            if (!json_is_string(cell) || !word_is_number(json_string_value(cell), &value))
+                continue;
+            TEXT_SET(citation.text, "%s: %g", state->test.text, value);
+            reading_recall(reading, &citation);
+            add_cell(reading, state, i, j, value);
+        }
+    }
+    reading->text = "";
+}
+
+bool nvbandwidth_read_json(struct reading *reading, const json_t *document)
+{
+    const json_t *report = json_object_get(document, "nvbandwidth");
+    struct state state = {0};
+    const json_t *entry;
+    size_t i;
+
+    reading->format = READER_nvbandwidth;
+    json_array_foreach (json_object_get(report, "GPU Device list"), i, entry)
+        if (json_is_string(entry))
+            read_device(reading, &state, json_string_value(entry));
+    json_array_foreach (json_object_get(report, "testcases"), i, entry)
+        read_test(reading, &state, entry);
+    return report;
+}

@@ -1,0 +1,68 @@
+/* gpupath's own records and snapshots. Their findings are left behind, to be worked out anew. */
+#include "readers/formats/formats.h"
+#include "record/from_json.h"
+
+const struct format record_reader = {.name = "gpupath's records and snapshots"};
+
+static unsigned shifted(unsigned id, unsigned offset)
+{
+    return id > 0 ? id + offset : 0;
+}
+
+static void renumber(struct measurement *measurement, unsigned offset, unsigned runs)
+{
+    const json_t *id;
+    size_t i;
+
+    measurement->id += offset;
+    measurement->leg_of = shifted(measurement->leg_of, offset);
+    for (i = 0; i < measurement->flow_count; i++)
+        measurement->flows[i].alone_id = shifted(measurement->flows[i].alone_id, offset);
+    json_array_foreach (measurement->sweep.measurements, i, id)
+        json_array_set_new(measurement->sweep.measurements, i,
+                           json_count((uint64_t)json_integer_value(id) + offset));
+    if (json_object_get(measurement->params, "run"))
+        json_set_count(measurement->params, "run",
+                       json_get_count(measurement->params, "run") + runs);
+}
+
+static void take_measurements(struct reading *reading, struct record *saved)
+{
+    struct measurement **end = &reading->record->measurements;
+    const unsigned runs = reading->runs;
+    unsigned offset = 0;
+
+    for (; *end; end = &(*end)->next)
+        offset++;
+    for (; saved->measurements && reading->figure_count < MAX_FIGURES; end = &(*end)->next) {
+        *end = saved->measurements;
+        saved->measurements = (*end)->next;
+        (*end)->next = NULL;
+        renumber(*end, offset, runs);
+        reading->runs = MAX(reading->runs, (unsigned)json_get_count((*end)->params, "run"));
+        if (reading->figure_count++ == 0)
+            reading->first_figure = *end;
+    }
+    if (saved->measurements)
+        reading_pass_over(reading, "only the first %d figures are kept", MAX_FIGURES);
+}
+
+bool record_read_json(struct reading *reading, const char *text, size_t size)
+{
+    struct record saved;
+
+    if (!strstr(text, "\"started\"") || !strstr(text, "\"facts\""))
+        return false;
+    if (!record_from_json_text(text, size, &saved, reading->error)) {
+        reading_fail(reading);
+        return true;
+    }
+    reading->format = READER_record;
+    reading_recognise(reading);
+    for (const struct fact *fact = saved.facts; fact; fact = fact->next)
+        if (!scan(fact->subject.name, "input/"))
+            reading_add_copy(reading, fact);
+    take_measurements(reading, &saved);
+    record_free(&saved);
+    return true;
+}

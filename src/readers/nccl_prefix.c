@@ -1,0 +1,126 @@
+#include "readers/nccl_prefix.h"
+
+#define LONGEST_PREFIX 256
+
+static char *find_mark(char *text, const char *end, struct nccl_message *message)
+{
+    for (; (text = memchr(text, 'N', (size_t)(end - text))); text++) {
+        if (end - text < 10 || memcmp(text, "NCCL ", 5) != 0)
+            continue;
+        message->is_warning = memcmp(text + 5, "WARN ", 5) == 0;
+        if (message->is_warning || memcmp(text + 5, "INFO ", 5) == 0 ||
+            memcmp(text + 5, "TRACE", 5) == 0)
+            return text;
+    }
+    return NULL;
+}
+
+/* Steps back over ":123", or returns NULL. */
+static char *before_number(const char *limit, char *end)
+{
+    char *at = end;
+
+    while (at && at > limit && is_digit(at[-1]))
+        at--;
+    return at && at < end && at > limit && at[-1] == ':' ? at - 1 : NULL;
+}
+
+/* Where the host's name ends in "host:pid:tid [device] file:line ", or NULL. */
+static char *find_host_end(const char *limit, const char *mark)
+{
+    char *at = memrchr(limit, '[', (size_t)(mark - limit));
+
+    while (at && at > limit && is_blank(at[-1]))
+        at--;
+    return before_number(limit, before_number(limit, at));
+}
+
+static uint64_t hash_of(const char *text, const char *end)
+{
+    return seen_hash(0, text, (size_t)(end - text));
+}
+
+void nccl_know_host(struct reading *reading, const char *host)
+{
+    seen_add(&reading->seen, hash_of(host, host + strlen(host)));
+}
+
+static char *known_suffix(struct reading *reading, char *name, const char *name_end,
+                          const char *end)
+{
+    for (; name < name_end; name++)
+        if (seen_has(&reading->seen, hash_of(name, end)))
+            return name;
+    return NULL;
+}
+
+/* What is left of the line that a new host's message tore: a row's root, or a part of a pid. */
+static char *skip_remnant(const char *limit, char *name, const char *end)
+{
+    char *start = name;
+
+    if (name > limit && text_starts_with(name, "-1"))
+        start += 2;
+    else if (name > limit + 1 && name[-1] == ':' && is_host_character(name[-2]))
+        start += strspn(name, "0123456789");
+    return start < end ? start : name;
+}
+
+/*
+ * A message that tore another line is glued to it: "float sum -1node7:41:41", "nonode7:41:41". But
+ * "gpunode7" may be a host beside "node7", so a known ending alone does not decide.
+ */
+static char *find_host(struct reading *reading, const char *limit, char *end)
+{
+    const char *process_end = strchr(end + 1, ':');
+    char *name = end, *known;
+
+    while (name > limit && end - name < MACHINE_NAME_SIZE - 1 && is_host_character(name[-1]))
+        name--;
+    if ((known = known_suffix(reading, name, end, process_end)))
+        return known;
+    known = known_suffix(reading, name, end, end);
+    if (known && (!is_letter(*name) || text_starts_with(name - MIN(name - limit, 2), "N/A") ||
+                  strncmp(name, known, (size_t)(known - name)) == 0))
+        name = known;
+    else
+        name = skip_remnant(limit, name, end);
+    seen_add(&reading->seen, hash_of(name, end));
+    seen_add(&reading->seen, hash_of(name, process_end));
+    return name;
+}
+
+/* The word before the mark, if it is "file.cc:12" or, in newer versions, before "(function)". */
+static char *find_place(const char *limit, char *mark, struct word *place)
+{
+    char *dot = memrchr(limit, '.', (size_t)(mark - limit));
+
+    if (!dot || (!scan(dot, ".cc:") && !scan(dot, ".h:") && !scan(dot, ".c:")))
+        return mark;
+    while (dot > limit && !is_blank(dot[-1]))
+        dot--;
+    scan(dot, "%w:", place);
+    return dot;
+}
+
+bool nccl_find_message(struct reading *reading, char *text, const char *end,
+                       struct nccl_message *message)
+{
+    char *mark = find_mark(text, end, message);
+
+    if (!mark)
+        return false;
+
+    const char *limit = mark - MIN(mark - text, LONGEST_PREFIX);
+    char *host_end = find_host_end(limit, mark);
+    message->place.text[0] = '\0';
+    message->start =
+        message->is_warning ? find_place(host_end ? host_end : limit, mark, &message->place) : mark;
+    message->host_length = 0;
+    message->body = mark + 10;
+    if (host_end) {
+        message->start = find_host(reading, limit, host_end);
+        message->host_length = (size_t)(host_end - message->start);
+    }
+    return true;
+}

@@ -1,0 +1,19 @@
+/* Finds NCCL's messages in a line, wherever in it they begin, and the host that wrote each. */
+#pragma once
+
+#include "readers/reading.h"
+
+struct nccl_message {
+    char *start; /* of its prefix, "host:pid:tid [device] ". What is before it is not NCCL's */
+    char *body;  /* after "NCCL INFO " */
+    size_t host_length; /* at `start`; 0 if it names none */
+    struct word place;  /* of a warning: "transport/net_ib.cc" */
+    bool is_warning;
+};
+
+/* The first message from `text` on. */
+bool nccl_find_message(struct reading *reading, char *text, const char *end,
+                       struct nccl_message *message);
+
+/* Says that a process runs on a host, which helps to find the name where it is glued to text. */
+void nccl_know_host(struct reading *reading, const char *host);

@@ -1,0 +1,170 @@
+#include "readers/reading.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "readers/tidy.h"
+#include "record/topology.h"
+
+#define MAX_SUBJECTS 2048 /* of one kind on one machine */
+#define MEMBERS_A_FACT 8  /* of a list or a map, which take as much memory as one */
+#define MAX_KINDS 32
+#define MAX_MACHINES 4096
+
+static struct source *current_source(struct reading *reading)
+{
+    return &reading->sources[reading->source_count - 1];
+}
+
+void reading_recognise(struct reading *reading)
+{
+    current_source(reading)->formats |= 1U << reading->format;
+}
+
+void reading_pass_over(struct reading *reading, const char *format, ...)
+{
+    struct source *source = current_source(reading);
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (!*source->obstacle)
+        vsnprintf(source->obstacle, sizeof(source->obstacle), format, arguments);
+    va_end(arguments);
+}
+
+void reading_fail(struct reading *reading)
+{
+    reading->failed = true;
+}
+
+struct citation reading_citation(const struct reading *reading)
+{
+    struct citation citation = {.line = reading->line};
+
+    memcpy(citation.text, reading->text, strnlen(reading->text, QUOTE_SIZE - 1));
+    tidy_spaces(citation.text);
+    return citation;
+}
+
+void reading_recall(struct reading *reading, const struct citation *citation)
+{
+    reading->line = citation->line;
+    reading->text = citation->text;
+}
+
+/* Adds an empty one if there is room. Otherwise it is NULL, which Jansson ignores. */
+static json_t *member_of(json_t *object, const char *name, size_t most)
+{
+    if (!json_object_get(object, name) && json_object_size(object) < most)
+        json_object_set_new_nocheck(object, name, json_object());
+    return json_object_get(object, name);
+}
+
+/* Rules compare hosts and devices in pairs, so their number must be bounded. */
+static bool admit_subject(struct reading *reading, const struct subject *subject)
+{
+    const size_t most = text_starts_with(subject->name, "gpu/")   ? TOPOLOGY_MAX_GPUS
+                        : text_starts_with(subject->name, "nic/") ? TOPOLOGY_MAX_NICS
+                                                                  : MAX_SUBJECTS;
+    const char kind[] = {subject->name[0], subject->name[1], '\0'};
+    json_t *kinds = member_of(reading->subjects, subject->machine, MAX_MACHINES);
+    json_t *names = member_of(kinds, kind, MAX_KINDS);
+
+    if (json_object_size(names) < most)
+        json_object_set_new_nocheck(names, subject->name, json_null());
+    return json_object_get(names, subject->name);
+}
+
+static bool has_room(struct reading *reading, const struct subject *subject, enum fact_key key,
+                     const json_t *value)
+{
+    unsigned values = 0;
+
+    reading_recognise(reading);
+    for (const struct fact *each = facts_get(reading->facts, subject, key); each;
+         each = fact_again(each), values++)
+        if (values < MAX_VALUES && json_equal(each->value, value))
+            return true;
+    if (values >= MAX_VALUES)
+        reading_pass_over(reading, "only %d values of %s are kept", MAX_VALUES,
+                          fact_key_names[key]);
+    else if (reading->fact_count >= MAX_FACTS || !admit_subject(reading, subject))
+        reading_pass_over(reading, "it goes beyond the limit on facts, hosts or devices");
+    else
+        return reading->fact_count +=
+               1 + (json_object_size(value) + json_array_size(value)) / MEMBERS_A_FACT;
+    return false;
+}
+
+bool reading_add(struct reading *reading, const struct subject *subject, enum fact_key key,
+                 json_t *value)
+{
+    if (!value || !*subject->name || !has_room(reading, subject, key, value)) {
+        json_decref(value);
+        return true;
+    }
+
+    const struct citation citation = reading_citation(reading);
+    const struct origin origin = {
+        .source = current_source(reading)->name, .line = citation.line, .text = citation.text};
+    facts_add_from(&reading->facts, subject, key, value, &origin);
+    return true;
+}
+
+bool reading_add_to(struct reading *reading, const char *subject, enum fact_key key, json_t *value)
+{
+    const struct subject named = SUBJECT(reading, "%s", subject);
+
+    return reading_add(reading, &named, key, value);
+}
+
+bool reading_add_event(struct reading *reading, enum event event)
+{
+    const char *name = event_name(event);
+
+    reading_recognise(reading);
+    return event == EVENT_NONE || !reading_is_new(reading, name, strlen(name)) ||
+           reading_add_to(reading, "log", FACT_LOG_EVENT, json_string(name));
+}
+
+void reading_add_copy(struct reading *reading, const struct fact *fact)
+{
+    if (has_room(reading, &fact->subject, fact->key, fact->value))
+        facts_add_copy(&reading->facts, fact);
+}
+
+struct measurement *reading_add_figure(struct reading *reading, const char *tool, const char *test,
+                                       unsigned run)
+{
+    reading_recognise(reading);
+    if (reading->figure_count == MAX_FIGURES) {
+        reading_pass_over(reading, "only the first %d figures are kept", MAX_FIGURES);
+        return NULL;
+    }
+
+    const struct citation citation = reading_citation(reading);
+    struct measurement *figure = record_add_measurement(reading->record, test, reading->error);
+    if (!figure) {
+        reading_fail(reading);
+        return NULL;
+    }
+    if (reading->figure_count++ == 0)
+        reading->first_figure = figure;
+    TEXT_SET(figure->tool, "%s", tool);
+    TEXT_SET(figure->from.machine, "%s", reading->machine);
+    TEXT_SET(figure->to.machine, "%s", reading->machine);
+    json_set_count(figure->params, "run", run);
+    json_array_append_new(figure->evidence,
+                          json_pack("{s:o, s:o, s:o}", "source",
+                                    json_text(current_source(reading)->name), "line",
+                                    json_count(citation.line), "text", json_text(citation.text)));
+    return figure;
+}
+
+bool reading_is_new(struct reading *reading, const char *text, size_t length)
+{
+    const uint64_t machine =
+        seen_hash(reading->source_count, reading->machine, strlen(reading->machine));
+
+    return seen_add(&reading->seen, seen_hash(machine, text, length));
+}

@@ -1,0 +1,110 @@
+/* What the reader of one format works with: the line's origin, and ways to add what it says. */
+#pragma once
+
+#include "readers/scan.h"
+#include "readers/seen.h"
+#include "record/events.h"
+#include "record/record.h"
+
+/* Beyond these the rest is left out, and the record says so. */
+#define MAX_FACTS 200000
+#define MAX_FIGURES 10000
+#define MAX_VALUES 64 /* of one subject and key */
+
+#define MAX_TEXT_LINE 8192 /* no format but JSON, XML and NCCL's torn lines has a longer one */
+#define QUOTE_SIZE 240
+
+/* Until all is read, the machine of a source that names none is this and the source's number. */
+#define UNNAMED_MARK '\1'
+
+struct source {
+    char *name;
+    uint32_t formats;   /* a bit for each that was recognised */
+    char obstacle[200]; /* why some or all of it was not read */
+};
+
+/* A line that is kept to be cited later. */
+struct citation {
+    uint64_t line;
+    char text[QUOTE_SIZE];
+};
+
+struct reading {
+    struct record *record; /* gets the figures at once */
+    struct fact *facts;    /* these wait until machines and GPUs have their names */
+    json_t *subjects;      /* from a machine and a kind to the set of such subjects */
+    size_t fact_count, figure_count;
+    struct measurement *first_figure;
+    unsigned runs;
+
+    struct source *sources; /* the last is being read */
+    size_t source_count;
+    struct seen seen; /* messages, hosts and processes */
+
+    /* About the line at hand. */
+    size_t format;
+    char machine[MACHINE_NAME_SIZE];
+    char logger[MACHINE_NAME_SIZE]; /* the host of NCCL's latest message */
+    char command[MAX_TEXT_LINE];    /* the latest, whose output this may be */
+    bool is_command;                /* the line itself is it, or its last part */
+    uint64_t line;
+    const char *text;
+
+    struct error *error;
+    bool failed;
+};
+
+struct format {
+    const char *name;
+    size_t state_size; /* each source, and each host within one, starts with a zeroed state */
+
+    /* The line is tidy and not empty. True keeps it from the formats that come later. */
+    bool (*read)(struct reading *reading, void *state, const char *line);
+    void (*finish)(struct reading *reading, void *state); /* optional */
+
+    bool is_inventory; /* it lists a whole machine, so two of them are of two machines */
+};
+
+/* A subject of the machine that the line is about. */
+#define SUBJECT(reading, ...) subject_of((reading)->machine, __VA_ARGS__)
+
+/* These take the value over and ignore NULL. They return true, for the reader to return. */
+bool reading_add(struct reading *reading, const struct subject *subject, enum fact_key key,
+                 json_t *value);
+bool reading_add_to(struct reading *reading, const char *subject, enum fact_key key, json_t *value);
+bool reading_add_event(struct reading *reading, enum event event);
+
+/* A fact that has its evidence already. */
+void reading_add_copy(struct reading *reading, const struct fact *fact);
+
+/* A measurement that cites the line, with both ends on its machine. NULL if there is no room. */
+struct measurement *reading_add_figure(struct reading *reading, const char *tool, const char *test,
+                                       unsigned run);
+
+/* Numbers a table. */
+static inline unsigned reading_new_run(struct reading *reading)
+{
+    return ++reading->runs;
+}
+
+static inline struct spread one_value(double value)
+{
+    return (struct spread){value, value, value};
+}
+
+/* Adding anything implies this. */
+void reading_recognise(struct reading *reading);
+
+/* Notes why a part of the source was not read. */
+void reading_pass_over(struct reading *reading, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Ends all reading with the error that the caller has set. */
+void reading_fail(struct reading *reading);
+
+struct citation reading_citation(const struct reading *reading);
+
+/* Makes a kept line the one that is cited, until the next is read. */
+void reading_recall(struct reading *reading, const struct citation *citation);
+
+/* False if this machine was lately seen with this text. A log repeats itself millions of times. */
+bool reading_is_new(struct reading *reading, const char *text, size_t length);

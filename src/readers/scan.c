@@ -1,0 +1,146 @@
+#include "readers/scan.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+/* Beyond any real quantity, and small enough that products of two stay finite. */
+#define LARGEST_NUMBER 1e18
+#define LONGEST_NUMBER 32
+
+static const char *take_integer(const char *text, unsigned base, uint64_t *value)
+{
+    const char *start = base == 16 && text_starts_with(text, "0x") ? text + 2 : text;
+
+    *value = 0;
+    for (text = start; base == 16 ? isxdigit((unsigned char)*text) : is_digit(*text); text++) {
+        if (text - start == (base == 16 ? 16 : 18))
+            return NULL;
+        *value = *value * base + (uint64_t)(is_digit(*text) ? *text - '0' : (*text | 0x20) - 87);
+    }
+    return text > start ? text : NULL;
+}
+
+static const char *take_real(const char *text, double *value)
+{
+    char digits[LONGEST_NUMBER + 1] = "";
+    char *end;
+
+    if (!is_digit(*text))
+        return NULL;
+    for (size_t i = 0; i < LONGEST_NUMBER && text[i] && strchr("0123456789.e+-", text[i]); i++)
+        digits[i] = text[i];
+    *value = strtod(digits, &end);
+    if (*value < 1 / LARGEST_NUMBER)
+        *value = 0;
+    return *value <= LARGEST_NUMBER ? text + (end - digits) : NULL;
+}
+
+static const char *take_word(const char *text, bool with_spaces, const char *pattern,
+                             struct word *word)
+{
+    const char next = *skip_blanks(pattern);
+    const bool stops = ispunct((unsigned char)next) && !strchr("%*$", next);
+    size_t length = 0;
+
+    while (text[length] && !(stops && text[length] == next) &&
+           (with_spaces || !is_blank(text[length])))
+        if (++length == sizeof(word->text))
+            return NULL;
+
+    const char *end = text + length;
+    while (length > 0 && is_blank(text[length - 1]))
+        length--;
+    memcpy(word->text, text, length);
+    word->text[length] = '\0';
+    return length > 0 ? end : NULL;
+}
+
+static const char *take_field(const char *text, const char **pattern, va_list *fields)
+{
+    union {
+        uint64_t integer;
+        double real;
+        struct word word;
+    } unwanted;
+    const bool stored = **pattern != '_';
+    void *field = stored ? va_arg(*fields, void *) : &unwanted;
+
+    *pattern += stored ? 1 : 2;
+
+    const char kind = (*pattern)[-1];
+    if (kind == 'u' || kind == 'x')
+        return take_integer(text, kind == 'u' ? 10 : 16, field);
+    return kind == 'f' ? take_real(text, field) : take_word(text, kind == 't', *pattern, field);
+}
+
+/* Matches up to the next star, at which it leaves the pattern. */
+static const char *match_part(const char *text, const char **pattern, va_list *fields)
+{
+    while (text && **pattern && **pattern != '*') {
+        const char wanted = *(*pattern)++;
+        if (wanted == ' ')
+            text = skip_blanks(text);
+        else if (wanted == '%')
+            text = take_field(text, pattern, fields);
+        else if (wanted == '$')
+            text = *(text = skip_blanks(text)) ? NULL : text;
+        else
+            text = *text == wanted ? text + 1 : NULL;
+    }
+    return text;
+}
+
+/* What follows a star is always a plain character. */
+static const char *find_part(const char *text, const char **pattern, va_list *fields)
+{
+    for (; (text = strchr(text, **pattern)); text++) {
+        const char *part = *pattern;
+        va_list trial;
+        va_copy(trial, *fields);
+        const bool matches = match_part(text, &part, &trial);
+        va_end(trial);
+        if (matches)
+            return match_part(text, pattern, fields);
+    }
+    return NULL;
+}
+
+const char *scan(const char *text, const char *pattern, ...)
+{
+    va_list fields;
+
+    if (is_letter(*pattern) && *text != *pattern)
+        return NULL;
+    va_start(fields, pattern);
+    text = match_part(text, &pattern, &fields);
+    while (text && *pattern++ == '*')
+        text = find_part(text, &pattern, &fields);
+    va_end(fields);
+    return text;
+}
+
+size_t split_words(const char *text, char *copy, size_t size, const char **words, size_t most)
+{
+    size_t count = 0;
+    char *rest;
+
+    text_format(copy, size, "%s", text);
+    for (char *word = strtok_r(copy, " \t", &rest); word && count < most;
+         word = strtok_r(NULL, " \t", &rest))
+        words[count++] = word;
+    return count;
+}
+
+bool word_is_number(const char *word, double *number)
+{
+    char digits[LONGEST_NUMBER + 1] = "";
+    size_t length = 0;
+
+    for (; *word && length < LONGEST_NUMBER; word++)
+        if (*word != ',' || strspn(word + 1, "0123456789") != 3)
+            digits[length++] = *word;
+
+    const char *end = take_real(digits, number);
+    return end && !*end && !*word;
+}

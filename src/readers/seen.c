@@ -1,0 +1,78 @@
+#include "readers/seen.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LEAST_ROOM ((size_t)1 << 8)
+#define MOST_ROOM ((size_t)1 << 20)
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 32;
+}
+
+/* It is never 0, which marks a free place. */
+uint64_t seen_hash(uint64_t seed, const char *text, size_t length)
+{
+    uint64_t hash = mix(seed, length), word = 0;
+
+    for (size_t i = 0; length < sizeof(word) && i < length; i++)
+        word = word << 8 | (unsigned char)text[i];
+    for (size_t at = 0; length >= sizeof(word) && at < length; at += sizeof(word)) {
+        hash = mix(hash, word);
+        memcpy(&word, text + MIN(at, length - sizeof(word)), sizeof(word));
+    }
+    return mix(mix(hash, word), 0) | (uint64_t)1 << 63;
+}
+
+/* Where the hash is, or would go. */
+static uint64_t *place_of(const struct seen *seen, uint64_t hash)
+{
+    size_t at = hash & (seen->room - 1);
+
+    while (seen->hashes[at] && seen->hashes[at] != hash)
+        at = (at + 1) & (seen->room - 1);
+    return &seen->hashes[at];
+}
+
+bool seen_has(const struct seen *seen, uint64_t hash)
+{
+    return seen->room > 0 && *place_of(seen, hash) == hash;
+}
+
+static void make_room(struct seen *seen)
+{
+    struct seen larger = {.room = seen->room == 0 || seen->room == MOST_ROOM ? LEAST_ROOM
+                                                                             : 2 * seen->room};
+
+    larger.hashes = calloc(larger.room, sizeof(*larger.hashes));
+    for (size_t i = 0; larger.hashes && larger.room > seen->room && i < seen->room; i++) {
+        if (seen->hashes[i]) {
+            *place_of(&larger, seen->hashes[i]) = seen->hashes[i];
+            larger.count++;
+        }
+    }
+    seen_free(seen);
+    if (larger.hashes)
+        *seen = larger;
+}
+
+bool seen_add(struct seen *seen, uint64_t hash)
+{
+    if (seen_has(seen, hash))
+        return false;
+    if (2 * seen->count >= seen->room)
+        make_room(seen);
+    if (seen->room > 0) {
+        *place_of(seen, hash) = hash;
+        seen->count++;
+    }
+    return true;
+}
+
+void seen_free(struct seen *seen)
+{
+    free(seen->hashes);
+    *seen = (struct seen){0};
+}

@@ -1,0 +1,230 @@
+#include "readers/tidy.h"
+
+#define ESCAPE '\033'
+#define LONGEST_TAG 160
+#define MOST_PREFIXES 12
+
+static const struct {
+    const char *odd, *plain;
+} replacements[] = {
+    {"\u00a0", " "},  {"\u2002", " "}, {"\u2003", " "},  {"\u2007", " "},  {"\u2009", " "},
+    {"\u202f", " "},  {"\u3000", " "}, {"\ufeff", ""},   {"\u200b", ""},   {"\u200e", ""},
+    {"\u2018", "'"},  {"\u2019", "'"}, {"\u201c", "\""}, {"\u201d", "\""}, {"\u2013", "--"},
+    {"\u2014", "--"}, {"\u2212", "-"}, {"\u2192", "->"}, {"\xa0", " "},    {"&nbsp;", " "},
+    {"&gt;", ">"},    {"&lt;", "<"},
+};
+
+static bool is_odd(unsigned char byte)
+{
+    return (byte < ' ' && byte != '\t') || byte >= 0x7f || byte == '&' || byte == '^';
+}
+
+/* Nearly every line is plain, so this is written for the compiler to vectorise. */
+static bool has_odd_bytes(const char *line, size_t length)
+{
+    enum {
+        BLOCK = 16
+    };
+    unsigned char odd = length < BLOCK;
+
+    for (size_t at = 0; at < length && !odd; at += BLOCK) {
+        const unsigned char *block = (const unsigned char *)line + MIN(at, length - BLOCK);
+        for (size_t i = 0; i < BLOCK; i++)
+            odd |= (unsigned char)(((unsigned char)(block[i] - ' ') >= 0x7f - ' ') |
+                                   (block[i] == '&') | (block[i] == '^'));
+    }
+    return odd;
+}
+
+/* `text` follows the escape character. */
+static const char *skip_escape(const char *text)
+{
+    if (*text == '[')
+        text += 1 + strspn(text + 1, "0123456789:;<=>?");
+    else if (*text == ']') /* a window title */
+        text += strcspn(text, "\a\033");
+    else if (*text == '(')
+        text++;
+    return text + (*text && *text != ESCAPE);
+}
+
+static const char *replace(const char *from, char **to)
+{
+    const char *start = from;
+
+    if (*from == ESCAPE || text_starts_with(from, "^[["))
+        return skip_escape(from + (*from == ESCAPE ? 1 : 2));
+    if ((unsigned char)*from < ' ') {
+        *(*to)++ = ' ';
+        return from + 1;
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(replacements); i++) {
+        if (*from == *replacements[i].odd && text_starts_with(from, replacements[i].odd)) {
+            *to = mempcpy(*to, replacements[i].plain, strlen(replacements[i].plain));
+            return from + strlen(replacements[i].odd);
+        }
+    }
+    text_next_character(&from);
+    while (start < from)
+        *(*to)++ = *start++;
+    return from;
+}
+
+size_t tidy_characters(char *line, size_t length)
+{
+    char *to = line;
+
+    if (!has_odd_bytes(line, length))
+        return length;
+    for (const char *from = line; from < line + length;) {
+        if (is_odd((unsigned char)*from))
+            from = replace(from, &to);
+        else
+            *to++ = *from++;
+    }
+    *to = '\0';
+    return (size_t)(to - line);
+}
+
+void tidy_spaces(char *line)
+{
+    char *to = line;
+
+    for (const char *from = skip_blanks(line); *from;) {
+        if (!is_blank(*from))
+            *to++ = *from++;
+        else if (*(from = skip_blanks(from)))
+            *to++ = ' ';
+    }
+    *to = '\0';
+}
+
+static const char *skip_clock(const char *text)
+{
+    const char *end = scan(text, "%_u:%_u:%_u");
+
+    if (!end || end - text != 8) /* and so not a PCI address */
+        return NULL;
+    end += strspn(end, "0123456789.,Z+-:");
+    return *end == ' ' || !*end ? end : NULL;
+}
+
+static const char *skip_time(const char *text)
+{
+    const char *end;
+
+    if ((end = scan(text, "%_u-%_u-%_u ")) || (end = scan(text, "%_u/%_u/%_u ")))
+        return skip_clock(end + (*end == 'T' || *end == '_'));
+    return skip_clock(text);
+}
+
+/* "[1,0]<stdout>:", "[rank3]:", "[pod/name]", "[  12.5]" and Ray's "(Worker pid=12)". */
+static const char *skip_tag(const char *text)
+{
+    const char *end = memchr(text, *text == '[' ? ']' : ')', strnlen(text, LONGEST_TAG));
+    const char *stream;
+
+    if (!end || scan(text, "[%_w@%_w %_t]")) /* a prompt */
+        return NULL;
+    if (!(*text == '(' ? memmem(text, (size_t)(end - text), "pid=", 4) != NULL
+                       : strcspn(text, "0123456789/]") < (size_t)(end - text)))
+        return NULL;
+    end++;
+    if ((stream = scan(end, "<std%_w>")))
+        end = stream;
+    return end + (*end == ':');
+}
+
+/* A host's name as pdsh and clush print it, told from a key by its digit: "node12: ". */
+static const char *skip_host(const char *text, struct word *host)
+{
+    const size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-.");
+
+    if (text[length] != ':' || (text[length + 1] && text[length + 1] != ' ') ||
+        strcspn(text, "0123456789") >= length)
+        return NULL;
+    TEXT_SET(host->text, "%.*s", (int)length, text);
+    return text + length + 1;
+}
+
+static const char *skip_named_prefix(const char *text, struct word *host)
+{
+    struct word word;
+    const char *end;
+
+    if ((end = skip_host(text, host)) || (end = scan(text, "stdout F")) ||
+        (end = scan(text, "stderr F")) || (end = scan(text, "kernel:")))
+        return end;
+    if ((end = scan(text, "%_w %_u %_u:%_u:%_f %_w kernel:"))) /* syslog */
+        return end;
+    return scan(text, "%w |", &word) && is_digit(word.text[strlen(word.text) - 1])
+               ? strchr(text, '|') + 1
+               : NULL; /* Docker Compose */
+}
+
+static const char *skip_prefix(const char *text, struct word *host)
+{
+    const char *end;
+
+    if (is_letter(*text))
+        return skip_named_prefix(text, host);
+    if (is_digit(*text)) /* srun's label, or a time */
+        return (end = scan(text, "%_u:")) && (*end == ' ' || !*end) ? end : skip_time(text);
+    if (*text == '[' || *text == '(')
+        return skip_tag(text);
+    if (*text == '>' || *text == '`' || (*text && strchr("+-*", *text) && text[1] == ' '))
+        return text + 1;
+    return text_starts_with(text, "**") && text[2] != '*' ? text + 2 : NULL;
+}
+
+/* "$ ", "user@host:~$ " or "[user@host dir]# ", perhaps after "(environment) ". */
+static const char *skip_prompt(const char *text, struct word *host)
+{
+    const char *user = *text == '(' ? scan(text, "(%_w) ") : text;
+    struct word name;
+    const char *end;
+
+    if (!user || (user[0] == '$' && user[1] == ' '))
+        return user ? user + 2 : NULL;
+    end = *user == '[' ? scan(user, "[%_w@%w %_t]", &name) : scan(user, "%_w@%w:", &name);
+    if (end)
+        end += strcspn(end, "$# ");
+    if (!end || (*end != '$' && *end != '#'))
+        return NULL;
+    TEXT_SET(host->text, "%.*s", (int)strcspn(name.text, "."), name.text);
+    return skip_blanks(end + 1);
+}
+
+/* A launcher tags each write, so a row that was printed in parts has tags within it. */
+static void blank_repeats(char *line, const char *tag, size_t length)
+{
+    for (char *end = line + strlen(line); (line = memmem(line, (size_t)(end - line), tag, length));)
+        memset(line, ' ', length);
+}
+
+static void blank_markdown(char *line, bool is_table_row)
+{
+    for (size_t length = strlen(line); length > 0 && strchr("`*", line[length - 1]); length--)
+        line[length - 1] = ' ';
+    for (char *bar = line; is_table_row && (bar = strchr(bar, '|'));)
+        *bar = ' ';
+}
+
+char *tidy_unwrap(char *line, struct wrapping *wrapping)
+{
+    const char *end;
+
+    wrapping->host.text[0] = '\0';
+    for (int i = 0; i < MOST_PREFIXES && (end = skip_prefix(line, &wrapping->host)); i++) {
+        if (*line == '[')
+            blank_repeats(line + (end - line), line, (size_t)(end - line));
+        line += skip_blanks(end) - line;
+    }
+    end = strpbrk(line, "$@") ? skip_prompt(line, &wrapping->host) : NULL;
+    wrapping->is_command = end;
+    if (end)
+        line += end - line;
+    blank_markdown(line, *line == '|');
+    tidy_spaces(line);
+    return line;
+}

@@ -1,0 +1,18 @@
+/* Takes off a line what terminals, launchers, forums and shells have put on it. */
+#pragma once
+
+#include "readers/scan.h"
+
+/* Removes escape sequences and invisible characters, and makes odd spaces and quotes plain. */
+size_t tidy_characters(char *line, size_t length);
+
+/* Leaves one space between words, and none at either end. */
+void tidy_spaces(char *line);
+
+struct wrapping {
+    struct word host; /* that a prompt, or a prefix such as pdsh's, names; or "" */
+    bool is_command;  /* it followed a prompt */
+};
+
+/* Returns the line without its prefixes, Markdown and prompt. Its spaces must be tidy. */
+char *tidy_unwrap(char *line, struct wrapping *wrapping);

@@ -1,0 +1,351 @@
+"""For each finding, input that gives it and a near miss that does not."""
+
+import re
+
+import pytest
+
+from harness import ROOT
+
+GIB = 1 << 30
+
+
+def sample(name):
+    return (ROOT / "tests/samples" / name).read_text()
+
+
+def info(*messages, host="ash"):
+    return "".join(f"{host}:7:7 [0] NCCL INFO {message}\n" for message in messages)
+
+
+def warn(message, place="misc/ibvwrap.cc"):
+    return f"ash:7:7 [0] {place}:99 NCCL WARN {message}\n"
+
+
+def setting(name, value, host="ash"):
+    return info(f"NCCL_{name} set by environment to {value}", host=host)
+
+
+def channel(route, host="ash"):
+    return info(f"Channel 00/0 : 0[0] -> 1[1] {'[receive] ' * ('NET' in route)}via {route}",
+                host=host)
+
+
+def nodes(count):
+    return info(f"comm 0x10 rank 0 nRanks 8 nNodes {count} localRanks 4 localRank 0 MNNVL 0")
+
+
+def devices(*names, host="ash", ordering="[RO]"):
+    listed = " ".join(f"[{i}]{name}" for i, name in enumerate(names))
+    return info(f"NET/IB : Using {listed} {ordering}; OOB eno1:192.0.2.1<0>", host=host)
+
+
+def table(rates, hosts=("ash", "elm"), model="NVIDIA H100 80GB HBM3", bus=1):
+    """From size to algorithm bandwidth in GB/s."""
+    ranks = "".join(f"#  Rank {i} Group 0 Pid 7 on {host} device {i} [0x00] {model}\n"
+                    for i, host in enumerate(hosts))
+    rows = "".join(f"{size} {size // 4} float sum -1"
+                   + f" {size / rate / 1e3:.2f} {rate:.2f} {rate * bus:.2f} 0" * 2
+                   + "\n" for size, rate in rates.items())
+    average = sum(rates.values()) / len(rates) * bus
+    return f"# nThread 1 nGpus 1 minBytes 8\n{ranks}{rows}# Avg bus bandwidth : {average}\n"
+
+
+def perftest(gigabits, device="mlx5_0", size=65536, peak=None):
+    return (f"RDMA_Write BW Test\nDual-port : OFF Device : {device}\nNumber of qps : 1\n"
+            "#bytes #iterations BW peak[Gb/sec] BW average[Gb/sec] MsgRate[Mpps]\n"
+            f"{size} 5000 {gigabits if peak is None else peak:.2f} {gigabits:.2f} "
+            f"{gigabits * 125 / size:.6f}\n")
+
+
+def port(name="mlx5_0", state="Active", rate=200, layer="InfiniBand"):
+    return f"CA '{name}'\nPort 1:\nState: {state}\nRate: {rate}\nLink layer: {layer}\n"
+
+
+def copies(test, arrow, *rates):
+    return (f"Running {test}_memcpy_ce.\nmemcpy CE CPU(row) {arrow} GPU(column) bandwidth (GB/s)\n"
+            f"0 {' '.join(f'{rate:.2f}' for rate in rates)}\n")
+
+
+def duplex(each_way):
+    return (copies("host_to_device", "->", 350) + copies("device_to_host", "<-", 350)
+            + copies("host_to_device_bidirectional", "<->", each_way)
+            + copies("device_to_host_bidirectional", "<->", each_way))
+
+
+def pairs(rate):
+    return "Unidirectional P2P=Enabled Bandwidth (P2P Writes) Matrix (GB/s)\n" + "".join(
+        f"{i} {' '.join(f'{900 if i == j else rate(i, j):.2f}' for j in range(4))}\n"
+        for i in range(4))
+
+
+def upload(rate, node=0, memory="Pinned"):
+    return (f"$ numactl --membind={node} ./bandwidthTest --csv\n"
+            f"bandwidthTest-H2D-{memory}, Bandwidth = {rate} GB/s,"
+            " Time = 0.1 s, Size = 32000000 bytes, NumDevsUsed = 1\n")
+
+
+def trace(*rows, megabytes=250):
+    """Each row is a start, a name and a stream. A copy takes 10 ms, the unit of the start."""
+    return sample("nsys.csv").splitlines(True)[0] + "".join(
+        f"{int(start * 1e7)},10000000,1,,,,,,,,,,{megabytes:.3f},,Pinned,Device,A10 (0),1,{stream},"
+        f"{f'[CUDA memcpy {name}]' if name else 'kernel'}\n" for start, name, stream in rows)
+
+
+def topology(*rows, nics=()):
+    titles = [f"GPU{i}" for i in range(len(rows))] + list(nics)
+    nic_rows = [f"{nic} " + " ".join(row.split()[len(rows) + i] for row in rows) + " X\n"
+                for i, nic in enumerate(nics)]
+    return (" ".join(titles) + " CPU Affinity\n"
+            + "".join(f"GPU{i} {row} 0-7\n" for i, row in enumerate(rows)) + "".join(nic_rows))
+
+
+def link(speed, width, device="41:00.0 Infiniband controller: Mellanox Technologies MT2910"):
+    return (f"{device}\nLnkCap: Port #0, Speed 16GT/s, Width x16\n"
+            f"LnkSta: Speed {speed}GT/s, Width x{width}\n")
+
+
+def plans(back):
+    return setting("TOPO_FILE", "/t.xml") + info("GPU/0-1000 :GPU/0-2000 (1/240.0/NVL)",
+                                                 f"GPU/0-2000 :GPU/0-1000 (1/{back}/NVL)")
+
+
+SOCKETS = info("Using network Socket") + channel("NET/Socket/0") + nodes(2)
+RDMA = info("Using network IB") + channel("NET/IB/0/GDRDMA") + nodes(2)
+STAGED = channel("NET/IB/0") + nodes(2)
+ONE_NODE = info("Using network Socket") + channel("P2P/CUMEM") + nodes(1)
+NO_DEVICE = info("NET/IB : No device found.")
+NO_PLUGIN = info("NET/Plugin : No plugin found (libnccl-net.so), using internal implementation")
+SLINGSHOT = info("NET/Socket : Using [0]hsn0:192.0.2.1<0>")
+NO_GDR = info("NET/IB : GPU Direct RDMA Disabled for HCA 0 'mlx5_0'")
+NO_VERBS = info("Failed to open libibverbs.so[.1]")
+NO_MEMORY = warn("Call to ibv_reg_mr_iova2 failed with error Cannot allocate memory")
+NO_SEGMENT = warn("Error while creating shared memory segment /dev/shm/nccl-a (size 9)")
+NO_MR = "Couldn't allocate MR\nfailed to create mr\n"
+NOT_CONNECTED = warn("Call to ibv_modify_qp failed with 110 Connection timed out, on dev mlx5_0:1")
+OFI_FAILED = warn("NET/OFI aws-ofi-nccl initialization failed")
+SPARK = "GPU 0: NVIDIA GB10 (UUID: GPU-1)\n"
+SWITCHED = topology(*(" ".join("X" if i == j else "NV18" for j in range(4)) for i in range(4)))
+ACS = "ACSCtl: SrcValid+ TransBlk- ReqRedir{0} CmpltRedir{0} UpstreamFwd+\n"
+TRANSLATED = "[ 1.0] iommu: Default domain type: Translated\n"
+GROUP = "[ 1.1] pci 0000:01:00.0: Adding to iommu group 4\n"
+ROCE = port(layer="Ethernet")
+FULL = {GIB // 2: 40, GIB: 41}
+SMI = sample("smi-q.txt").replace(": 8x", ": 16x")
+
+
+def completion(status):
+    return warn(f"NET/IB: Got completion from peer 192.0.2.2<1> with {status} vendor_err=129")
+
+
+# The finding, its severity, what gives it, and what must not give it with that severity.
+CASES = [
+    ("socket-fallback", "fault", SOCKETS + port(), ONE_NODE + port()),
+    ("socket-fallback", "suspect", SOCKETS, RDMA),
+    ("gdr-unavailable", "fault", RDMA + channel("NET/IB/0", "elm"), RDMA + channel("NET/IB/0")),
+    ("gdr-unavailable", "suspect", STAGED, STAGED + SPARK),
+    ("acs-redirect", "fault", sample("lspci.txt"), sample("lspci.txt").replace("Redir+", "Redir-")),
+    ("acs-redirect", "suspect", ACS.format("+"),
+     ACS.format("+").replace("Ctl", "Cap") + link(16, 16)),
+    ("acs-redirect", "suspect", completion("error 4, opcode 0,"), completion("error 5, opcode 0,")),
+    ("rdma-device-not-visible", "fault", NO_DEVICE + SOCKETS + port(),
+     NO_DEVICE + ONE_NODE + port()),
+    ("rdma-device-not-visible", "suspect", "No IB devices found\n",
+     "NCCL_IB_HCA=mlx5_7\n" + port()),
+    ("roce-gid-wrong", "suspect", NOT_CONNECTED, NOT_CONNECTED + port()),
+    ("roce-gid-wrong", "fault", sample("gids.txt") + "NCCL_IB_GID_INDEX=1\n",
+     sample("gids.txt") + "NCCL_IB_GID_INDEX=3\n"),
+    ("socket-ifname-wrong", "fault",
+     warn("socketStartConnect: Connect to 172.17.0.2<1> failed : No route"),
+     info("socketStartConnect: connect to 172.17.0.2<1> returned No route, retrying (1/34)")),
+    ("socket-ifname-wrong", "suspect", info("Bootstrap : Using docker0:172.17.0.1<0>") + nodes(2),
+     info("Bootstrap : Using docker0:172.17.0.1<0>") + nodes(1)),
+    ("shm-too-small", "fault", warn("Error: failed to extend /dev/shm/nccl-a to 9 bytes"),
+     NO_SEGMENT),
+    ("shm-too-small", "suspect", NO_SEGMENT, warn("Cuda failure 'invalid argument'") + NO_SEGMENT),
+    ("message-too-small", "suspect", table({1 << 24: 20, 1 << 25: 30}),
+     table({1 << 24: 30, 1 << 25: 31})),
+    ("message-too-small", "suspect", perftest(20, size=512), perftest(190)),
+    ("iommu-translation", "suspect", TRANSLATED + GROUP, TRANSLATED + "BOOT_IMAGE=/v iommu=off\n"),
+    ("iommu-translation", "suspect", sample("p2p.txt"), sample("p2p.txt").replace("  1.", " 21.")),
+    ("p2p-unsupported", "suspect", info("P2P is disabled between connected GPUs 0 and 1."),
+     channel("SHM/direct/direct")),
+    ("memlock-limit", "fault", NO_MEMORY + sample("ulimit.txt"),
+     NO_MEMORY + "$ ulimit -l\nunlimited\n"),
+    ("memlock-limit", "suspect", NO_MR, "initializing CUDA\n" + NO_MR),
+    ("memlock-limit", "suspect", sample("ulimit.txt"), sample("ulimit.txt") + ONE_NODE),
+    ("fabric-manager-state", "suspect",
+     warn("Cuda failure 1 'invalid argument'", "transport/nvls.cc"),
+     warn("Cuda failure 2 'out of memory'", "transport/nvls.cc")),
+    ("ib-disabled-by-env", "fault", setting("IB_DISABLE", "1.") + SOCKETS,
+     setting("IB_DISABLE", "0.") + SOCKETS),
+    ("ib-disabled-by-env", "harmless", setting("IB_DISABLE", "1.") + ONE_NODE,
+     "NCCL_IB_DISABLE=1\n"),
+    ("ib-disabled-by-env", "suspect", "export NCCL_IB_DISABLE=1\n",
+     "# export NCCL_IB_DISABLE=1\n" + port()),
+    ("p2p-disabled-by-env", "fault", setting("P2P_LEVEL", "LOC") + SWITCHED,
+     setting("P2P_LEVEL", "NVL") + SWITCHED),
+    ("tests-without-mpi", "fault",
+     "".join(a + b for a, b in zip(*[table(FULL, ["ash"]).splitlines(True)] * 2)),
+     table(FULL, ["ash"]) + table(FULL, ["elm"])),
+    ("tests-without-mpi", "fault", "mpirun -np 2 all_reduce_perf\n" + table(FULL, ["ash"]),
+     "mpirun -np 2 all_reduce_perf\n" + table(FULL)),
+    ("rdma-peer-unreachable", "suspect", completion("status=IBV_WC_RETRY_EXC_ERR(12)"),
+     completion("status=IBV_WC_WR_FLUSH_ERR(5)")),
+    ("libibverbs-missing", "fault", NO_VERBS + SOCKETS + port(), NO_VERBS + ONE_NODE + port()),
+    ("pcie-width-degraded", "fault", sample("smi-q.txt"), SMI),
+    ("pcie-width-degraded", "suspect", link(16, 8),
+     link(16, 8, "41:00.0 SATA controller: Example")),
+    ("vm-topology-flat", "suspect",
+     "Hypervisor detected: KVM\n" + topology("X PHB", nics=["mlx5_0"]),
+     "Hypervisor detected: KVM\n" + topology("X PHB", nics=["mlx5_0"]) + RDMA),
+    ("gpu-nic-far", "suspect", perftest(190) + "initializing CUDA\n" + perftest(80),
+     perftest(190) + "initializing CUDA\n" + perftest(180)),
+    ("gpu-nic-far", "suspect",
+     STAGED + info("GPU Direct RDMA Disabled for GPU 0 / HCA 1 (distance 7 > 4)"),
+     RDMA + info("GPU Direct RDMA Disabled for GPU 0 / HCA 1 (distance 7 > 4)")),
+    ("net-plugin-missing", "fault", NO_PLUGIN + SLINGSHOT + SOCKETS, NO_PLUGIN + SOCKETS),
+    ("gpu-memory-registration", "fault", "initializing CUDA\n" + NO_MR, NO_MR),
+    ("roce-congestion", "suspect", sample("ethtool.txt"),
+     sample("ethtool.txt").replace("9000", "10")),
+    ("roce-congestion", "suspect", table({1 << 25: 30, GIB: 5}) + ROCE,
+     table({1 << 25: 30, GIB: 5}) + port()),
+    ("duplicate-gpu", "fault",
+     warn("Duplicate GPU detected : rank 1 and rank 0 both on CUDA device 1000"), table(FULL)),
+    ("numa-remote-memory", "fault", upload(24) + upload(11, 1), upload(24) + upload(23, 1)),
+    ("cpu-binding", "suspect", info("Setting affinity for GPU 0 to 01,00000001"),
+     info("Setting affinity for GPU 0 to ff0000", "Setting affinity for GPU 1 to 0-15,32-47")),
+    ("wrong-nic-selected", "suspect",
+     devices("a:1/IB", "b:1/RoCE") + RDMA + channel("NET/IB/1/GDRDMA"),
+     devices("a:1/IB", "b:1/RoCE") + RDMA),
+    ("wrong-nic-selected", "suspect", devices("a:1/IB", "b:1/IB") + devices("a:1/IB", host="elm"),
+     devices("a:1/IB") + devices("a:1/IB", host="elm")),
+    ("too-few-qps", "suspect", port("mlx5_bond_0") + perftest(98, "mlx5_bond_0"),
+     port("mlx5_bond_0") + perftest(190, "mlx5_bond_0")),
+    ("too-few-qps", "suspect", devices("mlx5_bond_0:1/RoCE") + RDMA,
+     devices("mlx5_bond_0:1/RoCE") + RDMA + setting("IB_QPS_PER_CONNECTION", "4.")),
+    ("nccl-version-issue", "suspect",
+     info("NCCL version 2.21.5+cuda12.4") + RDMA + info("NCCL version 2.27.3+cuda12.4", host="elm"),
+     info("NCCL version 2.21.5+cuda12.4") + RDMA
+     + info("NCCL version 2.21.5+cuda11.8", host="elm")),
+    ("spark-one-half", "fault", SPARK + "NCCL_IB_HCA=rocep1s0f1\n",
+     SPARK + "NCCL_IB_HCA=rocep1s0f1,roceP2p1s0f1\n"),
+    ("spark-one-half", "suspect", perftest(109, "roceP2p1s0f0"), perftest(109, "rocep1s0f0")),
+    ("spark-cx7-slow-state", "suspect", SPARK + perftest(13), SPARK + perftest(104)),
+    ("pcie-speed-degraded", "suspect", link(8, 16), link(16, 16)),
+    ("pcie-speed-degraded", "suspect", sample("smi-query.csv"),
+     sample("smi-query.csv").replace("P0", "P8")),
+    ("nic-pcie-limited", "suspect", port("ibp65s0", rate=400) + link(16, 16),
+     port("ibp65s0") + link(16, 16)),
+    ("gdr-level-too-strict", "fault", STAGED + setting("NET_GDR_LEVEL", "LOC"),
+     RDMA + setting("NET_GDR_LEVEL", "PHB")),
+    ("forced-tuning", "suspect", setting("ALGO", "Tree"), setting("DEBUG", "INFO")),
+    ("pageable-memory", "fault", upload(24) + upload(9, memory="Paged"),
+     upload(24) + upload(23, memory="Paged")),
+    ("pageable-memory", "suspect", sample("nsys.csv"),
+     sample("nsys.csv").replace("Pageable", "Pinned")),
+    ("cross-socket-p2p", "suspect", pairs(lambda i, j: 50 if i // 2 == j // 2 else 35),
+     pairs(lambda i, j: 50 - i)),
+    ("shared-pcie-uplink", "suspect",
+     copies("host_to_device", "->", 55, 55) + copies("host_to_all", "->", 28, 28),
+     copies("host_to_device", "->", 55) + copies("host_to_all", "->", 40)),
+    ("net-plugin-broken", "fault", OFI_FAILED + SOCKETS, OFI_FAILED + RDMA),
+    ("net-plugin-broken", "fault",
+     SPARK + info("NET/OFI Initializing aws-ofi-nccl 1.17.0") + NO_MEMORY, SPARK + NO_MEMORY),
+    ("nvlink-degraded", "fault", sample("smi-nvlink.txt"),
+     sample("smi-nvlink.txt").replace("<inactive>", "25 GB/s")),
+    ("nvlink-degraded", "suspect", topology("X NV18 NV12", "NV18 X NV12", "NV12 NV12 X"),
+     topology("X NV2 NV1", "NV2 X NV1", "NV1 NV1 X")),
+    ("small-mtu", "suspect", sample("perftest.txt"),
+     sample("perftest.txt").replace("1024[B]", "4096[B]")),
+    ("port-not-active", "fault", sample("ibstat.txt"), port(state="Down")),
+    ("port-not-active", "fault", " Port number 1 state is Down\n", perftest(190)),
+    ("link-rate-low", "suspect", port() + port("mlx5_1", rate=100),
+     port() + port("mlx5_1", "Down", 40)),
+    ("relaxed-ordering-off", "suspect",
+     info("NCCL version 2.21.5+cuda12.4") + devices("a:1/IB", ordering=""),
+     info("NCCL version 2.7.8+cuda11.0") + devices("a:1/IB", ordering="")),
+    ("copies-serialised", "suspect", trace((0, "HtoD", 7), (1, "DtoH", 7)),
+     trace((0, "HtoD", 7), (0, "DtoH", 8))),
+    ("copies-serialised", "suspect", trace((0, "HtoD", 7), (1.02, "DtoH", 8)),
+     trace((0, "HtoD", 7), (1, "", 7), (1.02, "DtoH", 7))),
+    ("host-memory-bound", "suspect", duplex(175), duplex(300)),
+    ("imex-not-ready", "fault",
+     warn("MNNVL (cliqueSize 8) is available but not working on this system."), nodes(2)),
+    ("gpu-clocks-limited", "suspect", SMI.replace("Not Active", "Active"), SMI),
+    ("topo-file-wrong", "fault", plans(20.0), plans(240.0)),
+    ("topo-file-wrong", "suspect", sample("topology.xml"),
+     sample("topology.xml").replace('count="2"', 'count="4"')),
+    ("copy-direction-mistake", "suspect", trace((0, "HtoD", 7), (0.1, "HtoD", 8)),
+     trace((0, "HtoD", 7), (1, "HtoD", 7))),
+    ("many-small-copies", "suspect", trace(*((i, "HtoD", 7) for i in range(1000)), megabytes=0.004),
+     trace(*((i, "HtoD", 7) for i in range(10)), megabytes=0.004)),
+    ("nccl-below-rdma", "suspect", table({GIB: 3}) + perftest(190),
+     table({GIB: 22}) + perftest(190)),
+    ("below-healthy-range", "suspect", port() + perftest(50), port() + perftest(170)),
+    ("slow-gpu-pair", "suspect", pairs(lambda i, j: 20 if i + j == 1 else 270),
+     pairs(lambda i, j: 270)),
+    ("host-differs", "suspect",
+     "".join(setting("IB_TC", value, host) for host, value in zip("abc", (96, 0, 96))),
+     "".join(setting("HOSTID", value, host) for host, value in zip("abc", (96, 0, 96)))),
+    ("wrong-bytes", "fault", "# Out of bounds values : 3 FAILED\n",
+     "# Out of bounds values : 0 OK\n"),
+    ("plugin-not-found", "harmless", NO_PLUGIN + RDMA, NO_PLUGIN + SLINGSHOT + SOCKETS),
+    ("plugin-symbol-notice", "harmless", info("NET/Plugin: Failed to find ncclNetPlugin_v9 symbol.",
+                                              "NET/Plugin: Loaded net plugin X (v8)"),
+     info("NET/Plugin: Failed to find ncclNetPlugin_v9 symbol.") + SOCKETS),
+    ("no-ib-single-node", "harmless", NO_DEVICE + ONE_NODE, NO_DEVICE + SOCKETS),
+    ("gdr-off-single-node", "harmless", NO_GDR + ONE_NODE, NO_GDR + STAGED),
+    ("avg-busbw-low", "harmless", table({1024: 0.05, GIB: 40}), table(FULL)),
+    ("idle-link-downclock", "harmless", SMI,
+     SMI.replace("P8", "P0").replace(": Active", ": Not Active")),
+    ("c2c-gen1-x1", "harmless", sample("sysfs.txt"), sample("sysfs.txt").replace("000f", "0000")),
+    ("c2c-gen1-x1", "harmless", SPARK + info("=== System : maxBw 12.0 totalBw 3.0 ==="),
+     info("=== System : maxBw 12.0 totalBw 3.0 ===")),
+    ("spark-no-gdr", "harmless", STAGED + SPARK, STAGED),
+    ("write-combining-warning", "harmless", sample("dmesg.txt"),
+     sample("dmesg.txt").replace("not supported", "supported")),
+    ("slot-power-27w", "harmless", sample("dmesg.txt"), sample("dmesg.txt").replace("27W", "75W")),
+    ("bootstrap-on-slow-nic", "harmless", info("Bootstrap: Using wlan0:192.0.2.1<0>") + RDMA,
+     info("Bootstrap: Using wlan0:192.0.2.1<0>") + SOCKETS),
+    ("acs-srcvalid-only", "harmless", ACS.format("-"), ACS.format("-") + ACS.format("+")),
+    ("unrelated-device-downgraded", "harmless", link(8, 16, "41:00.0 SATA controller: Example"),
+     link(8, 16)),
+    ("unused-port-down", "harmless", port(state="Down"),
+     port(state="Down") + "NCCL_IB_HCA=mlx5_0\n"),
+    ("bw-peak-zero", "harmless", perftest(190, peak=0), perftest(190)),
+    ("no-nvls", "harmless", info("NVLS multicast support is not available on dev 0"),
+     info("NVLS multicast support is not available on dev 0") + SWITCHED
+     + table(FULL, ["ash"] * 2)),
+    ("nvlink-inactive-by-design", "harmless",
+     "GPU 0: NVIDIA H100 PCIe (UUID: GPU-1)\nLink 0: <inactive>\n", sample("smi-nvlink.txt")),
+    ("busbw-above-line-rate", "harmless", SWITCHED + table({GIB: 320}, ["ash"] * 4, bus=1.5),
+     SWITCHED + table({GIB: 245}, ["ash"] * 4, bus=1.5)),
+    ("single-rank-zero-busbw", "harmless", table(FULL, ["ash"], bus=0), table(FULL)),
+    ("duplex-below-double", "harmless", duplex(300), duplex(345)),
+]
+
+
+@pytest.mark.parametrize("name, severity, fires, near_miss", CASES,
+                         ids=[f"{name}-{severity}" for name, severity, *_ in CASES])
+def test_rule(gpupath, name, severity, fires, near_miss):
+    def matching(text):
+        result = gpupath.run("explain", "--json", input=text)
+        findings = result.record["findings"]
+        assert result.status == any(each["severity"] == "fault" for each in findings)
+        return [each for each in findings if (each["id"], each["severity"]) == (name, severity)]
+
+    finding = matching(fires)[0]
+    assert finding["evidence"]
+    assert "next" in finding or severity != "suspect"
+    assert "fix" in finding or severity != "fault"
+    assert not matching(near_miss)
+
+
+def test_every_rule_about_logs_is_tested_and_described():
+    source = "".join(file.read_text() for file in (ROOT / "src/diagnose/rules").glob("*.c"))
+    made = set(re.findall(r'(?:ruling(?: \w+)? =|\{EVENT_\w+,)\s*\{\s*"([a-z0-9-]+)"', source))
+    tested = {name for name, *_ in CASES}
+    described, listed = (set(re.findall(r"^\| `([a-z0-9-]+)` \|",
+                                        (ROOT / "docs" / page).read_text(), re.M))
+                         for page in ("explain.md", "findings.md"))
+    assert len(made) > 50 and made <= tested == described <= listed
