@@ -28,6 +28,7 @@ test-gpu:
 lint: all
 	@scripts/install-packages test lint
 	@scripts/configure $(BUILD) -Dtests=true
+	@ninja -C $(BUILD)
 	scripts/lint $(BUILD)
 
 format:
