@@ -264,14 +264,15 @@ static bool read_heading(struct reading *reading, struct state *state, const cha
 /* nvprof's CSV gives its units in a second heading. */
 static bool read_units(struct state *state, const char *line)
 {
-    struct fields fields = {0};
+    const size_t columns[] = {START, DURATION, state->size_column, state->size_column + 1};
+    struct fields fields;
 
     split_fields(state, line, &fields);
-    if (state->size_column < SIZE || state->size_column + 1 >= fields.count)
-        return false;
-    for (size_t i = 0; i < QUANTITIES; i++)
-        state->units[i] = unit_of(fields.at[i < SIZE ? i : state->size_column + i - SIZE], false);
-    return true;
+    for (size_t column = 0; column < fields.count; column++)
+        for (size_t i = 0; i < QUANTITIES; i++)
+            if (column == columns[i])
+                state->units[i] = unit_of(fields.at[column], false);
+    return state->units[START] > 0;
 }
 
 static bool read_line(struct reading *reading, void *context, const char *line)
