@@ -100,6 +100,10 @@ class Process:
             os.killpg(self.pid, signal.SIGKILL)
             self.finish()
 
+    def catches_ctrl_c(self):
+        caught = re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{self.pid}/status").read_text())[1]
+        return int(caught, 16) & 1 << signal.SIGINT - 1
+
     def signal(self, number):
         self.popen.send_signal(number)
 

@@ -293,7 +293,7 @@ def test_too_many_devices_are_cut_off(explain):
 
 def test_ctrl_c_ends_a_wait_for_input(gpupath):
     with gpupath.start("explain", "-", "--json", stdin=subprocess.PIPE) as process:
-        wait_until(lambda: len(os.listdir(f"/proc/{process.pid}/fd")) > 3, "the read")
+        wait_until(process.catches_ctrl_c, "its signal handler")
         process.signal(signal.SIGINT)
         process.popen.wait(10)
         assert process.finish().expect(INTERRUPTED).record["format"] == 1

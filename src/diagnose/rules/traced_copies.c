@@ -26,8 +26,8 @@ static void judge_direction(struct job *job, const struct trace *trace)
         "if some were meant to go the other way, their pointers are swapped: cudaMemcpyAsync takes "
         "the "
         "destination first, and with pinned memory it returns success either way",
-        .next_step = "run the program under gpupath trace, which compares the direction asked for "
-                     "with the one performed"};
+        .next_step =
+            "compare each copy's direction in the program's source with the one seen here"};
     const json_t *only = trace->up ? trace->up : trace->down;
 
     if ((trace->up && trace->down) ||
