@@ -8,14 +8,16 @@ const char *const verdict_names[] = {"clear", "fault", "incomplete", NULL};
 
 void verdict_note_cut_short(struct record *record, const char *why)
 {
-    facts_add(&record->facts, &(struct subject){.name = "gpupath"}, FACT_RUN_CUT_SHORT,
-              json_text(why), record_command(record));
+    const struct subject program =
+        subject_of(text_or_empty(facts_next_machine(record->facts, NULL)), "gpupath");
+
+    facts_add(&record->facts, &program, FACT_RUN_CUT_SHORT, json_text(why), record_command(record));
 }
 
 const struct fact *verdict_gap(const struct record *record)
 {
     for (const struct fact *fact = record->facts; fact; fact = fact->next)
-        if (fact->key == FACT_RUN_CUT_SHORT ||
+        if (fact->key == FACT_RUN_CUT_SHORT || fact->key == FACT_CHECK_BUSY ||
             (fact->key == FACT_INPUT_UNREAD && !text_starts_with(fact_text(fact), INPUT_NOT_TEXT)))
             return fact;
     return NULL;

@@ -20,7 +20,7 @@ const struct fact *verdict_readiness(const struct record *record);
 /* Of its comparison with an earlier run alone. */
 enum verdict verdict_of_comparison(const struct record *record);
 
-/* The fact that says why the run stopped early, or why some input was not read; or NULL. */
+/* The fact that says why the run stopped early, or left out a device or some input; or NULL. */
 const struct fact *verdict_gap(const struct record *record);
 
 /* Adds a finding for a gap in the input, lest a reader take the lack of findings for health. */

@@ -13,7 +13,6 @@
 #include "base/string_set.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
-#include "record/anonymize.h"
 #include "record/from_json.h"
 
 #define MOST_FILES 200000
@@ -150,10 +149,10 @@ static bool read_heading(struct memo *memo, const struct scanned_record *scanned
     return record_from_json(document, record, error);
 }
 
-static bool was_cut_short(const struct scanned_record *scanned)
+static bool has_scanned_fact(const struct scanned_record *scanned, enum fact_key key)
 {
-    const char *key = intern_printf("\"%s\"", fact_key_names[FACT_RUN_CUT_SHORT]);
-    const struct span wanted = {key, strlen(key)};
+    const char *name = intern_printf("\"%s\"", fact_key_names[key]);
+    const struct span wanted = {name, strlen(name)};
 
     FOR_EACH_ELEMENT (const struct scanned_fact, each, scanned->facts)
         if (spans_equal(each->key, wanted))
@@ -183,7 +182,8 @@ static bool take_record(const struct scanned_record *scanned, void *reader, stru
     struct record record;
 
     memo_trim(&self->memo);
-    self->was_cut_short = was_cut_short(scanned);
+    self->was_cut_short =
+        has_scanned_fact(scanned, FACT_RUN_CUT_SHORT) || has_scanned_fact(scanned, FACT_CHECK_BUSY);
     if (scanned->members[MEMBER_FORMAT].size == 0 ||
         scanned->members[MEMBER_STARTED].size + scanned->members[MEMBER_FACTS].size == 0)
         return refuse_other_json(self, error);

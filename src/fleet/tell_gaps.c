@@ -15,6 +15,9 @@
 /* A node that does this much better than usual shows that the usual may be no good. */
 #define FAR_BETTER 1.5
 
+/* However wide the noise is, a node is not clear if a quarter of its peers do this much better. */
+#define CLEARLY_BETTER (4.0 / 3)
+
 /* A check measures every path, so a result that all nodes have lost is out of date too. */
 static time_t last_due(const struct node *node, const struct series *series, time_t measured)
 {
@@ -115,15 +118,29 @@ static const char *why_misdated(const struct node *node, double present)
                : NULL;
 }
 
-/* However wide the noise is, a node at half of the usual speed is not clear. */
-static const char *why_inconclusive(const struct group *group, guint node)
+static bool passes_for_noise(const struct standing *standing, double loss)
 {
-    FOR_EACH_POINTER (const struct series, series, group->series)
-        if (series->standings[node].loss > M_LN2)
-            return intern_printf("%s is far worse than usual, but the results scatter too much "
-                                 "to tell why",
-                                 series->name);
-    return NULL;
+    return standing->places > 0 && standing->loss > loss && !standing->is_doubtful;
+}
+
+/* Nodes that are slow by different amounts look like noise, and lower the usual result too. */
+static void find_hidden_losses(const struct group *group, const char **reasons)
+{
+    FOR_EACH_POINTER (const struct series, series, group->series) {
+        g_autoptr(GArray) losses = doubles_new();
+        for (guint i = 0; i < group->nodes->len; i++)
+            if (series->standings[i].places > 0)
+                doubles_add(losses, series->standings[i].common_loss);
+        if (losses->len == 0)
+            continue;
+
+        const double most = fmin(quantile_of(losses, 0.25), 0) + log(CLEARLY_BETTER);
+        for (guint i = 0; i < group->nodes->len; i++)
+            if (!reasons[i] && passes_for_noise(&series->standings[i], most))
+                reasons[i] = intern_printf("%s is far worse than on a quarter of the nodes, but "
+                                           "the results scatter too much to tell what is usual",
+                                           series->name);
+    }
 }
 
 static bool is_far_better(const struct series *series, guint node)
@@ -168,6 +185,7 @@ static void tell_gaps_of(struct fleet *fleet, const struct group *group)
 
     find_gaps(group, lacking);
     find_better_peers(group, outdone);
+    find_hidden_losses(group, outdone);
     FOR_EACH_POINTER (const struct node, node, group->nodes) {
         const struct series *series = lacking[node_at];
         const char *why = NULL;
@@ -180,7 +198,6 @@ static void tell_gaps_of(struct fleet *fleet, const struct group *group)
             why = intern_printf("fewer than %d nodes of one type ran the same tests", FEWEST_PEERS);
         why = why ? why : why_misdated(node, present);
         why = why ? why : why_unfinished(node);
-        why = why ? why : why_inconclusive(group, node_at);
         why = why ? why : outdone[node_at];
         if (why && !node->is_outlier)
             bundles_add(&bundles, g_strdup(why), why, node);

@@ -214,6 +214,17 @@ void tell_failures(struct fleet *fleet, const struct group *group, const struct 
     }
 }
 
+/* A run that was cut short, or skipped busy devices, does not clear a fault of the one before. */
+static const struct saved_run *last_conclusive(const struct node *node, const char *command)
+{
+    const struct saved_run *found = NULL;
+
+    FOR_EACH_POINTER (const struct saved_run, run, node->runs)
+        if (run->command == command && (!found || !run->was_cut_short || run->faults->len > 0))
+            found = run;
+    return found;
+}
+
 /* A fault that all nodes have makes none of them stand out, and is a fault all the same. */
 void tell_own_faults(struct fleet *fleet)
 {
@@ -221,10 +232,12 @@ void tell_own_faults(struct fleet *fleet)
 
     FOR_EACH_POINTER (const struct node, node, fleet->nodes) {
         g_autoptr(GPtrArray) latest = node_latest_runs(node, node->runs->len - 1);
-        FOR_EACH_POINTER (const struct saved_run, run, latest)
+        FOR_EACH_POINTER (const struct saved_run, newest, latest) {
+            const struct saved_run *run = last_conclusive(node, newest->command);
             if (run->faults->len > 0)
                 bundles_add(&bundles, g_strjoin(" ", run->command, run->faults->pdata[0], NULL),
                             run, node);
+        }
     }
     FOR_EACH_POINTER (const struct bundle, bundle, bundles.each) {
         const struct saved_run *first = bundle->items->pdata[0];

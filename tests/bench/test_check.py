@@ -104,6 +104,19 @@ def test_a_busy_gpu_is_left_alone_unless_forced(gpupath, fake_cuda, fake_nvml, e
     assert len(measurements(result)) >= 5 and "gpu-busy" in result.findings
 
 
+def test_a_check_that_skipped_a_busy_gpu_clears_nothing(gpupath, fake_cuda, fake_nvml, tmp_path):
+    busy, saved = gpupath.with_env(**fake_nvml(fake_cuda(), others=[1])), tmp_path / "busy.json"
+    assert "is busy" in busy.run("check", "-o", saved).expect(COULD_NOT_RUN).stdout
+    metrics = gpupath.run("report", saved, "--format", "prometheus").stdout
+    assert 'verdict="incomplete"} 1' in metrics
+    gpupath.run("check", "--expect", saved).expect(USAGE, "is busy")
+
+
+def test_a_check_that_was_cut_short_shows_one_machine(gpupath, fake_cuda, fake_nvml):
+    failing = gpupath.with_env(**fake_nvml(fake_cuda()), FAKE_CUDA_FAIL="cuDevicePrimaryCtxRetain")
+    assert failing.run("check").expect(COULD_NOT_RUN).stdout.count(" RDMA port") == 1
+
+
 def test_a_host_is_reached_by_verbs_and_never_directly(gpupath, serve, fake_cuda, connectx,
                                                        posting_kernels):
     server = serve(program=gpupath.with_env(**connectx()))
@@ -210,7 +223,8 @@ class TestExpect:
             .expect(CLEAN)
         result = laptop.json("check", *expecting({
             "gpus": 1, "route": "verbs", "minimum": {"host_memory": "900TB/s"}}), status=FAULT)
-        assert [(each["id"], each["summary"].split()[0]) for each in result.record["findings"]] == [
+        assert [(each["id"], each["summary"].split(" is ")[0].split()[-1])
+                for each in result.record["findings"]] == [
             ("expectation-missed", "gpus"), ("expectation-missed", "host_memory"),
             ("expectation-unchecked", "route")]
 

@@ -264,7 +264,8 @@ class TestSeveralGpus:
         assert len(only(result, group="all-at-once")["flows"]) == 32
 
     def test_a_gpu_that_cannot_be_opened_is_passed_over(self, machine):
-        result = machine(gpus=2, fail="cuDevicePrimaryCtxRetain").json(*SMALL, *H2D_CE)
+        result = machine(gpus=2, fail="cuDevicePrimaryCtxRetain").json(
+            *SMALL, *H2D_CE, status=COULD_NOT_RUN)
         refused, measured = result.measurements
         assert refused["status"] == "skipped" and "GPU 0" in refused["reason"]
         assert measured["to"]["gpu"] == address(1)

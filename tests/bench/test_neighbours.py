@@ -46,7 +46,7 @@ def test_a_test_that_needs_no_gpu_runs_beside_a_busy_one(machine):
 
 
 def test_copy_goes_on_with_the_idle_gpus(machine):
-    measurements = machine(1, gpus=2).run(*COPY, "--json").measurements
+    measurements = machine(1, gpus=2).json(*COPY, status=COULD_NOT_RUN).measurements
     assert [each["status"] for each in measurements] == ["skipped", "ok"]
 
 

@@ -13,7 +13,7 @@ from fleets import Fleet, when
 from harness import CLEAN, COULD_NOT_RUN, FAULT, USAGE
 from machines import eight_gpus
 from matrices import FULL, confirmed, everywhere, matrix, node, of_latencies
-from records import cluster
+from records import cluster, fact
 from saved import SAVED, write_record
 
 
@@ -117,7 +117,19 @@ def test_no_scatter_clears_a_node_at_a_third_of_the_speed(nodes, judge):
         for each in record["measurements"]:
             each["bytes_per_second"]["min"] /= 4
         write_record(nodes.folder / f"n{number}.json", record)
-    assert verdicts(judge(COULD_NOT_RUN), "unchecked") == {"n2"}
+    assert {"n2"} <= verdicts(judge(COULD_NOT_RUN), "unchecked") <= {"n1", "n2"}
+
+
+@pytest.mark.parametrize("speeds", [
+    [1, 1, 0.8, 0.8, 0.5], [1] * 8 + [0.8] * 6 + [0.6] * 6, [1] * 5 + [0.8] * 4 + [0.6] * 3,
+    [1 - 0.006 * number for number in range(100)]])
+def test_nodes_that_are_slow_by_different_amounts_do_not_pass_for_noise(nodes, gpupath, speeds):
+    for seed in range(5):
+        fleet = Fleet(nodes.folder, seed)
+        for number, speed in enumerate(speeds):
+            fleet.add(f"n{number}", speed=speed)
+        result = gpupath.run("fleet", nodes.folder, "--json")
+        assert result.status != CLEAN and f"n{number}" not in verdicts(result, "clear")
 
 
 @pytest.mark.parametrize("gpus", [7, 4, 0])
@@ -198,6 +210,18 @@ def test_what_no_node_could_measure_is_not_clear_either(nodes, judge):
         record["facts"].append({"subject": "gpupath", "key": "run.cut_short", "value": "no driver"})
         write_record(nodes.folder / f"{name}.json", record)
     assert "could not finish" in judge(COULD_NOT_RUN).record["fleet"]["unchecked"][0]
+
+
+@pytest.mark.parametrize("key", ["check.busy", "run.cut_short"])
+def test_an_incomplete_check_is_not_clear_and_clears_no_fault(nodes, judge, key):
+    record = nodes.add_many(5).record("n1", day=2, kinds=[])
+    record["facts"].append(fact("gpupath", key, "GPU 0 is busy", "n1"))
+    write_record(nodes.folder / "later.json", record)
+    assert verdicts(judge(COULD_NOT_RUN), "unchecked") == {"n1"}
+    nodes.add("n1", 1, {"findings": [{"id": "gpu-xid", "severity": "fault", "summary": "Xid"}]})
+    assert verdicts(judge(FAULT)) == {"n1"}
+    nodes.add_many(5, day=3)
+    judge(CLEAN)
 
 
 def test_a_node_that_stopped_reporting_is_named(nodes, judge):

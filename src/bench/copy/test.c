@@ -9,6 +9,7 @@
 #include "bench/machine_facts.h"
 #include "bench/neighbours.h"
 #include "bench/sweep.h"
+#include "machine/describe.h"
 
 #define TEST_NAME "copy"
 
@@ -235,9 +236,10 @@ static bool add_gpu(struct copy_test *test, const char *selector, struct error *
            copy_gpus_add(&test->gpus, selector, error);
 }
 
-/* A GPU that is busy or cannot be opened is passed over, as long as another can. */
+/* A GPU that is busy or cannot be opened leaves the run incomplete, and the others go on. */
 static bool add_every_gpu(struct copy_test *test, struct error *error)
 {
+    const struct subject program = machine_subject("gpupath");
     int count;
 
     if (!gpu_count(&count, error))
@@ -251,6 +253,8 @@ static bool add_every_gpu(struct copy_test *test, struct error *error)
         if (error->kind == ERROR_USAGE || (test->gpus.count == 0 && index + 1 >= count))
             return false;
         record_absence(test, error, measurement_skip);
+        facts_add(&test->record->facts, &program, FACT_RUN_CUT_SHORT, json_text(error->message),
+                  TEST_NAME);
     }
     return true;
 }
