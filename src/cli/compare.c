@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
-#include "record/anonymize.h"
 
 /* The words of a command line that say what to measure, and not where the answer goes. */
 static json_t *request_of(const struct record *record)

@@ -12,8 +12,6 @@
 #include "record/to_json.h"
 #include "record/variables.h"
 
-#define FLAG "--anonymize"
-
 enum content {
     CONTENT_TEXT,   /* anything at all */
     CONTENT_TERM,   /* unless it is a sentence: gpupath's word, or a device's name or address */
@@ -241,7 +239,7 @@ static void anonymize(json_t *document, const struct record *record, struct stan
     learn_from_command(record, stand_ins);
     visit(&(struct walk){stand_ins, .only_learns = false}, document, CONTENT_TEXT, false);
     json_object_set_new(document, "command",
-                        json_pack("[s, s, s]", "gpupath", record_command(record), FLAG));
+                        json_pack("[s, s, s]", "gpupath", record_command(record), ANONYMIZE_FLAG));
 }
 
 bool record_anonymized(const struct record *record, struct stand_ins *stand_ins,
@@ -266,11 +264,4 @@ bool record_anonymize(struct record *record, struct stand_ins *stand_ins, struct
     record_free(record);
     *record = copy;
     return true;
-}
-
-bool record_is_anonymous(const struct record *record)
-{
-    const char *last = json_string_value(json_array_get(record->command, 2));
-
-    return json_array_size(record->command) == 3 && strcmp(last, FLAG) == 0;
 }

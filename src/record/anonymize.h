@@ -13,5 +13,3 @@ bool record_anonymized(const struct record *record, struct stand_ins *stand_ins,
 
 /* The same in place. On failure the record is as it was. */
 bool record_anonymize(struct record *record, struct stand_ins *stand_ins, struct error *error);
-
-bool record_is_anonymous(const struct record *record);

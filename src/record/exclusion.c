@@ -32,9 +32,10 @@ static char *slurm_name(const char *node)
 char *record_nodes_to_exclude(const struct record *record)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    /* The made-up names of an anonymized record may be those of other, healthy nodes. */
+    const bool has_real_nodes = record->matrices && !record_is_anonymous(record);
 
-    for (const struct finding *each = record->findings; each && record->matrices;
-         each = each->next) {
+    for (const struct finding *each = record->findings; each && has_real_nodes; each = each->next) {
         for (size_t i = 0; blames_its_nodes(each) && i < json_array_size(each->subjects); i++) {
             const char *subject = json_string_value(json_array_get(each->subjects, i));
             char *name =

@@ -111,6 +111,13 @@ const char *record_command(const struct record *record)
     return name ? name : "";
 }
 
+bool record_is_anonymous(const struct record *record)
+{
+    const char *last = json_string_value(json_array_get(record->command, 2));
+
+    return json_array_size(record->command) == 3 && strcmp(last, ANONYMIZE_FLAG) == 0;
+}
+
 unsigned record_count_findings(const struct record *record, enum severity severity)
 {
     unsigned count = 0;

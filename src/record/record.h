@@ -52,6 +52,10 @@ void record_clear_findings(struct record *record);
 /* The name of the command that made it, or "". */
 const char *record_command(const struct record *record);
 
+/* An anonymized record's command line has this flag, and no other. */
+#define ANONYMIZE_FLAG "--anonymize"
+bool record_is_anonymous(const struct record *record);
+
 unsigned record_count_findings(const struct record *record, enum severity severity);
 
 bool record_has_result(const struct record *record);

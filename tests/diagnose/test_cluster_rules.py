@@ -162,12 +162,14 @@ def test_the_nodes_to_exclude(explain, matrices, nodes):
     assert (f"--exclude={nodes}\n" in explain(matrices).stdout) == bool(nodes)
 
 
-def test_the_list_holds_only_host_names_and_is_anonymized_too(explain):
+def test_the_list_holds_only_host_names_and_no_made_up_ones(explain):
     slow = confirmed(20, node(1, 2, 3, 4))
     for row, name in zip(slow["nodes"][1:], ["ash07.example.org", "ash08#2", "a;id", "rank#4"]):
         row["machine"] = name
     assert explain([slow], "--json").record["exclude"] == "ash[07-08]"
-    assert "ash0" not in explain([slow], "--json", "--anonymize").stdout
+    public = explain([slow], "--json", "--anonymize")
+    assert "ash0" not in public.stdout and "exclude" not in public.record
+    assert "--exclude" not in explain([slow], "--anonymize").stdout
 
 
 def test_an_expectation_blames_the_node_and_not_its_peers(explain):
