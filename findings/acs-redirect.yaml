@@ -2,7 +2,7 @@ id: acs-redirect
 group: PCIe
 meaning: ACS sends traffic between two devices of a switch up to the CPU
 shown_by: '`ReqRedir+` under `ACSCtl`; a completion with status 4'
-not_when: The port is off the path, or it is `ACSCap`
+not_when: The port is off the path, or `ReqRedir+` is only under `ACSCap`
 advice: >-
   On bare metal turn ACS off in the firmware, or run `setpci -s PORT ECAP_ACS+0x6.w=0000` at each
   boot, which removes isolation. In a guest enable ATS on the NIC

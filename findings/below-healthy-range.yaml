@@ -2,7 +2,7 @@ id: below-healthy-range
 group: Tests
 meaning: The path itself is the bottleneck, at over 10% below what healthy machines reach
 shown_by: A large size, or nvbandwidth's best, at under 60% of what healthy machines reach
-not_when: The files do not show the links, and the rate is one that some slot gives
+not_when: The files do not show the links, and the rate is normal for some PCIe slot
 advice: Fix any other finding first. If there is none, check the slot and the cable
 run: gpupath check
 why: It measures the machine's paths at large sizes, and names the bottleneck of each.

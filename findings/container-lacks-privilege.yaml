@@ -36,6 +36,7 @@ cases:
     fix: >-
       give the container --cap-add SYS_PTRACE, and put a node's ranks in one container; or set
       UCX_TLS=^cma and UCX_POSIX_USE_PROC_LINK=n
+    undo: start the container as before, or unset the variables
     next: run it with those variables
     messages:
       - match:

@@ -1,7 +1,7 @@
 id: copies-serialised
 group: Tests
 meaning: Opposite copies take turns instead of overlapping
-shown_by: Each copy begins as one of the other way ends; one copy engine
+shown_by: Each upload starts only when a download ends, or the reverse; the GPU has one copy engine
 not_when: A kernel ran between them
 advice: >-
   Give uploads and downloads a stream each, with pinned memory, on a GPU that has two copy engines

@@ -11,10 +11,10 @@ undo: let jobs onto it again
 
 cases:
   machine:
-    summary: '{quantity} falls short of what is expected'
+    summary: the expectation for {quantity} is not met
 
   nodes:
-    summary: '{quantity} falls short of what is expected on {nodes}'
+    summary: the expectation for {quantity} is not met on {nodes}
     fix: keep jobs off those nodes until the cause is found; gpupath check on one may name it
     undo: let jobs onto them again
 

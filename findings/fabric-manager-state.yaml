@@ -17,7 +17,6 @@ cases:
     confirms: true
     summary: CUDA could not start, as happens on an NVSwitch machine until Fabric Manager runs
     fix: as root, install the nvidia-fabricmanager of the driver's exact version, and start it
-    undo: stop the service
     next: run systemctl status nvidia-fabricmanager
     messages:
       - match: system not yet initialized|CUDA_ERROR_SYSTEM_NOT_READY|cudaErrorSystemNotReady
@@ -34,7 +33,6 @@ cases:
     severity: fault
     summary: Fabric Manager did not start, because its version is not the driver's
     fix: as root, install the nvidia-fabricmanager of the driver's exact version, and start it
-    undo: stop the service
     messages:
       - match: "fabric manager NVIDIA GPU driver interface version \\S+ do(?:es)?n't match"
         means: error
@@ -54,7 +52,6 @@ cases:
   stopped:
     summary: Fabric Manager is not running, and GPUs behind an NVSwitch cannot work without it
     fix: as root, install the nvidia-fabricmanager of the driver's exact version, and start it
-    undo: stop the service
     next: run journalctl -u nvidia-fabricmanager, which says why it stopped
     messages:
       - match:

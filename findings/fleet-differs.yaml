@@ -10,7 +10,7 @@ cases:
     severity: fault
     summary: on {nodes}, {difference} as on {agreeing} of {all} nodes of its type
     fix: change it to match the others; gpupath doctor on that node may say how
-    undo: set it as it was
+    undo: if it was a setting or a version, put the former one back
 
   split:
     severity: suspect

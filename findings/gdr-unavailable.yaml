@@ -4,7 +4,7 @@ meaning: Neither the peer-memory module nor dma-buf lets a NIC reach GPU memory
 shown_by: >-
   A host none of whose channels has `GDRDMA`; `GDR 0`, or `gdr="0"` in the XML, where no channel is
   shown
-not_when: It is a GB10, or only its sends are seen and only others' receives have `GDRDMA`
+not_when: It is a GB10, or the log shows only this host's sends, and `GDRDMA` only on other hosts' receives
 advice: >-
   Run `modprobe nvidia-peermem` on each such host and load it at boot, or use the open driver with
   dma-buf and a recent NCCL

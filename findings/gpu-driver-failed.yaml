@@ -19,7 +19,6 @@ cases:
     fix: &reboot >-
       reboot if the driver was upgraded since the last boot (plan a maintenance window); in a
       container, take the driver's libraries out of the image
-    undo: install the earlier driver again, and reboot
     messages:
       - match:
           - Driver/library version mismatch
@@ -161,7 +160,6 @@ cases:
   version-mismatch:
     summary: "{subject} cannot be used: NVIDIA's libraries and its kernel module differ in version"
     fix: *reboot
-    undo: install the earlier driver again, and reboot
 
   lost:
     summary: '{subject} cannot be used: it has fallen off the bus'
@@ -192,7 +190,6 @@ cases:
     severity: suspect
     summary: '{subject} cannot be used: no NVIDIA driver is installed'
     fix: install NVIDIA driver 580 or later, and reboot (plan a maintenance window)
-    undo: remove it, and reboot
 
   no-cuda:
     summary: the driver lists GPUs, but CUDA does not start

@@ -60,6 +60,7 @@ cases:
   ranks:
     summary: DeepEP's kernels between nodes need 8 ranks on each node, and at least two nodes
     fix: start 8 ranks on each node, or use the low-latency kernels, which take any number
+    undo: ''
     messages:
       - match: '(?:\w+Error: (?:Failed: )?)?Assertion (?:error|exception|failed:) .*num_ranks [%<>]=? \w*NUM_MAX_NVL_PEERS'
         means: error

@@ -84,6 +84,7 @@ cases:
   no-nvshmem:
     summary: DeepEP was built without NVSHMEM, which its kernels for several nodes need
     fix: install NVSHMEM, and build DeepEP again with NVSHMEM_DIR set
+    undo: ''
     messages:
       - match: Assertion (?:error|exception) .*NVSHMEM is disabled? during compilation
         means: error
@@ -92,6 +93,7 @@ cases:
   architecture:
     summary: DeepEP was not built for this GPU
     fix: build it again, with this GPU's compute capability in TORCH_CUDA_ARCH_LIST
+    undo: ''
     messages:
       - match: 'CUDA error \S*(?i:deep_?ep|csrc/kernels)\S* ''(?:named symbol not found|no kernel image)'
         means: error

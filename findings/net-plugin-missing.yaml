@@ -9,7 +9,7 @@ run: fi_info -l
 why: Run it where the job runs. It lists efa or cxi if the plugin has a fabric to use.
 
 severity: suspect
-undo: set NCCL_NET_PLUGIN=none
+undo: remove what you installed, and restore LD_LIBRARY_PATH
 
 cases:
   logged:

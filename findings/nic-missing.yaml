@@ -8,6 +8,5 @@ summary: this {platform} has {ports} ports for its GPUs, and not {expected} ({so
 fix: >-
   attach or pass in the missing NIC; if lspci on the host does not show it, reseat it (power off;
   plan a maintenance window) or ask the provider for another machine
-undo: detach it again
 next: look for the NIC in lspci, and for its errors in dmesg
 unless: [port-not-active, link-rate-low, gpu-nic-far/stranded]

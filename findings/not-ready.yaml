@@ -10,7 +10,6 @@ cases:
   driver:
     summary: CUDA has no GPU to run on
     fix: install NVIDIA's driver, and give a container the GPUs with --gpus all
-    undo: remove the driver, or start the container as before
   old-gpu:
     summary: only a GPU from Volta on can post RDMA itself
   no-port:
@@ -18,7 +17,6 @@ cases:
     fix: >-
       connect a port, and on InfiniBand start a subnet manager; if the host has one, give the container
       --network host and --device /dev/infiniband
-    undo: start the container as before
   other-nic:
     summary: a GPU can post only to a ConnectX-4 or later, so on this NIC a CPU must post
     fix: use NVSHMEM without IBGDA (NVSHMEM_IB_ENABLE_IBGDA=0), or GIN's proxy (NCCL_GIN_TYPE=2)

@@ -16,7 +16,6 @@ basis: settings
 fix: >-
   check the cable and the switch's port, and that the interface is up; mlxlink -d {subject} tells
   why a link does not train
-undo: if you brought the interface up, take it down again
 next: see whether anything is meant to use this port
 
 cases:
@@ -26,7 +25,6 @@ cases:
     confirms: true
     summary: the port that the test asked for is not active
     fix: check the cable and the switch's port; on InfiniBand, that a subnet manager runs
-    undo: if you started a subnet manager, stop it
     messages:
       - match: ^Port number \d+ state is
         event: port-down
@@ -37,7 +35,6 @@ cases:
     basis: log
     summary: a port went down while the job ran
     fix: check the cable and the switch's port; mlxlink tells why a link drops
-    undo: ''
     next: look in dmesg for when the link went down and up
     messages:
       - match:
@@ -50,7 +47,6 @@ cases:
     basis: log
     summary: Mooncake has no RDMA device, because the port of {device} is not active
     fix: check the cable and the switch's port; on InfiniBand, that a subnet manager runs
-    undo: if you started a subnet manager, stop it
     next: run ibstat {device}
     needs: [device-not-opened]
     explains: [rdma-device-not-visible]
@@ -64,7 +60,6 @@ cases:
     summary: >-
       a NIC reported an error of its cable or transceiver: {reason}
     fix: check the airflow, and reseat or replace the cable or transceiver
-    undo: ''
     next: read the module with mlxlink -m
     messages:
       - match: '(?:\w+:\d+:\(pid \d+\): )?Port module event\[error\]: module \d+, Cable error, (?<reason>.*)'

@@ -8,7 +8,6 @@ advice: Run `make clean`, and then `make MPI=1` with the MPI that launches it
 severity: fault
 basis: log
 fix: make clean, and then make MPI=1 with the MPI that launches it
-undo: build it without MPI=1
 
 cases:
   overlap:

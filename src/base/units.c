@@ -131,7 +131,7 @@ static bool may_group_thousands(const char *text)
 bool parse_size_list(const char *text, struct size_list *sizes, struct error *error)
 {
     if (may_group_thousands(text)) {
-        error_set(error, ERROR_USAGE, "in '%s' a comma may part either thousands or sizes", text);
+        error_set(error, ERROR_USAGE, "'%s' could be one number or a list of sizes", text);
         return fail_with_fix(error, "write one size without commas, as in 1024, or give each of "
                                     "several its unit, as in 100B,200B");
     }

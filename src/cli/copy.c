@@ -47,7 +47,7 @@ const struct command copy_command = {
     .examples = "  gpupath copy                          everything that applies here\n"
                 "  gpupath copy --dir h2d -a             how large a copy must be\n"
                 "  gpupath copy --small                  what batching gains\n"
-                "  gpupath copy --dir h2d --numa all     every node to every GPU\n"
+                "  gpupath copy --dir h2d --numa all     every NUMA node to every GPU\n"
                 "  gpupath copy --dir peer --latency     latency between GPUs\n",
     .wording = copy_wording,
     .run = run_copy,

@@ -82,13 +82,20 @@ static void print_option(const struct command *command, const struct option *opt
     print_entry(term, help);
 }
 
+static bool has_help(const struct command *command, const struct option *options)
+{
+    while (options->name && !help_of_option(command, options))
+        options++;
+    return options->name;
+}
+
 void help_for_command(const struct command *command, const struct option_group *groups)
 {
     printf("Usage: gpupath %s [OPTION]...%s%s\n\n", command->name, *command->operands ? " " : "",
            command->operands);
     print_wrapped(command->description, 0, 0);
     for (; groups->options; groups++) {
-        if (groups->title && groups->options->name)
+        if (groups->title && has_help(command, groups->options))
             printf("\n%s:\n", groups->title);
         for (const struct option *option = groups->options; option->name; option++)
             print_option(command, option);

@@ -29,7 +29,7 @@ static const struct option serve_options[] = {
     {0, "bind", "ADDRESS", option_text, AT(test.peer.host),
      .help = "listen on this address alone (default: every one, IPv4 and IPv6)"},
     {0, "once", NULL, option_flag, AT(server.once),
-     .help = "exit after one connection; check, --why and --baseline make several"},
+     .help = "exit after one connection, which is too few for check, --why and --baseline"},
     {0, "gpu", "GPU", option_gpu, AT(server.gpu),
      .help = "the GPU for a client that asks for one and names none (default: 0, or "
              "all for a collective); with --perftest, puts the buffer on it"},

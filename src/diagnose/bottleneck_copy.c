@@ -99,7 +99,7 @@ static void check_path(struct reasoning *self)
     if (hop_of(self) == BOTTLENECK_UNKNOWN)
         leave_unknown(self, "see in gpupath topo how these GPUs are joined",
                       "neither the engine nor the size matters, and the link is not known");
-    conclude_last(self, hop_of(self), "neither another engine nor larger copies gain anything");
+    conclude_last(self, hop_of(self), "neither another engine nor larger copies gain much");
 }
 
 bottleneck_check *const copy_checks[] = {

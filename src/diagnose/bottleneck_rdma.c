@@ -54,8 +54,8 @@ static void judge_memcpy(struct reasoning *self)
         conclude_last(self, cpu_side(self), "one CPU copies it all, and there is no other to try");
     else if (can_grow ? outruns(self, tried, self->result) : outruns(self, self->result, tried))
         conclude(self, cpu_side(self),
-                 "it follows the number of CPUs that copy: %s with %u, not %u", rate_of(tried).text,
-                 cpu_threads_of(tried), cpu_threads(&self->spec));
+                 "the rate depends on the number of CPUs, and is %s with %u in place of %u",
+                 rate_of(tried).text, cpu_threads_of(tried), cpu_threads(&self->spec));
     else if (!can_grow && outruns(self, tried, self->result))
         leave_unknown(self, "repeat it on an idle machine, and look for a quota on CPU time",
                       "half as many CPUs copy faster, at %s", rate_of(tried).text);

@@ -201,7 +201,8 @@ static void add_access(struct probe *probe, const struct port *port, const struc
     facts_add_from(probe->facts, &port->subject, FACT_NIC_OPENS, json_boolean(access->opens),
                    &origin);
     if (!access->context || !verbs_query_port(access->context, port->number, &attributes)) {
-        probe_miss(probe, &port->subject, FACT_PORT_MTU, "verbs cannot be asked", "libibverbs");
+        probe_miss(probe, &port->subject, FACT_PORT_MTU, "libibverbs could not query the port",
+                   "libibverbs");
         return;
     }
     probe_add(probe, &port->subject, FACT_PORT_MTU,

@@ -377,7 +377,7 @@ void messages_read(struct errors *errors, struct reading *reading, const struct 
 }
 
 const struct format messages_reader = {.name = "messages of NCCL, CUDA, PyTorch, Python, MPI, "
-                                               "Slurm, the RDMA libraries and the kernel"};
+                                               "Slurm, an RDMA library or the kernel"};
 
 void messages_finish(struct errors *errors, struct reading *reading)
 {

@@ -181,7 +181,8 @@ void explanation_add_next(struct page *page, const struct finding *first)
     page_paragraph(page, "%s", step.command);
     page_paragraph(
         page, "%s%s%s%s",
-        has_fault && !has_fact(record, FACT_LOG_ERROR) ? "First fix the faults above. " : "",
+        has_fault && !has_fact(record, FACT_LOG_ERROR) ? "Run it after you fix the faults above. "
+                                                       : "",
         step.purpose, strstr(step.command, "JOB") ? " JOB is the command that you ran." : "",
         strstr(step.command, "HOST") ? " HOST is the other host, with gpupath serve running." : "");
 }

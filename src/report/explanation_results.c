@@ -87,5 +87,5 @@ void explanation_add_results(struct page *page)
                        !*text_or_empty(series.peak->limit.basis);
     }
     if (lacks_limit)
-        page_paragraph(page, "A result has a limit only where the files show its links.");
+        page_paragraph(page, "No limit is shown where the files do not give the link's speed.");
 }

@@ -128,7 +128,7 @@ static void add_job(struct page *page, unsigned job, const GList *results)
     add_set(page, "NCCL", values_of(record, FACT_NCCL_VERSION, job));
     add_set(page, "Within a node", within);
     if (between->names->len == 0)
-        add_set(page, "Network chosen (the log shows no channel on it)",
+        add_set(page, "Network that NCCL chose (the log does not show it in use)",
                 values_of(record, FACT_NCCL_NETWORK, job));
     add_set(page, "Between nodes", between);
     add_set(page, "Devices used", values_of(record, FACT_NCCL_USED_DEVICES, job));

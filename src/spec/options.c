@@ -103,8 +103,9 @@ static const struct option route[] = {
      .help =
          "mlx5: a ConnectX, driven by the kernel itself (default for write HOST, where that "
          "works); "
-         "verbs: any RDMA NIC (default with HOST or -d); tcp: sockets; local: the copy engine or "
-         "memcpy (default otherwise); null: no transfer, to time the posting alone"},
+         "verbs: any RDMA NIC (default with HOST or -d); tcp: sockets; local: no NIC, the GPU or "
+         "memcpy moves the bytes (default otherwise); null: no transfer, to time the posting "
+         "alone"},
     {0, "mem", "MEMORY", option_choice, AT(memory, RDMA | CLUSTER), PARAM("memory", SENT | SHARED),
      .choices = memory_kind_names,
      .help = "where this end's buffer is (default: gpu, if there is one)"},
@@ -160,7 +161,7 @@ static const struct option test[] = {
      .help = "time single messages, from post to completion"},
     {'b', "bidirectional", NULL, option_flag, AT(both_ways, RDMA | CLUSTER | SERVER),
      PARAM("bidirectional", KEPT | SENT | SHARED),
-     .help = "both ends post at once; only the time in which both run counts"},
+     .help = "both ends post at once; the result is the sum while both are running"},
     {0, "rate", "RATE", option_rate, AT(bytes_per_second, RDMA | CLUSTER),
      PARAM("rate", KEPT | SENT | SHARED),
      .help = "limit the bandwidth in each direction, such as 10Gb/s, on a shared fabric"},
@@ -192,7 +193,7 @@ static const struct option test[] = {
      PARAM("duration", SHARED), .least = 0.001, .most = 86400,
      .help = "the time for each direction of each pair (default: 0.3)"},
     {'D', "duration", "SECONDS", option_seconds, AT(sampling.seconds, SERVER), .least = 1,
-     .most = 604800, .help = "or for how long to write them"},
+     .most = 604800, .help = "how long to write, in place of -n"},
     {0, "samples", "N", option_unsigned, AT(sampling.samples, RDMA | COPY | COLLECTIVE),
      PARAM("samples", REPEATED), .least = 1, .most = 100000,
      .help = "how many samples to take (default: until the median is steady)"},
@@ -219,7 +220,8 @@ static const struct option shape[] = {
      .help = "requests for each doorbell"},
     {0, "threads", "N", option_unsigned, AT(threads, RDMA | CLUSTER),
      PARAM("threads", KEPT | SENT | SHARED), .least = 1, .most = POST_MAX_THREADS,
-     .help = "threads that build requests: for each queue in a kernel, in all on the CPU"},
+     .help =
+         "threads that build requests: per queue with --post gpu, and in total with --post cpu"},
     {0, "signal", NULL, option_switch, AT(signal, RDMA), PARAM("signal", KEPT | SENT), .least = 1,
      .help = "follow each batch or burst with an atomic add, which the receiver waits on"},
     {0, "no-signal", NULL, option_switch, AT(signal, RDMA),

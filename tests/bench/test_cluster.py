@@ -161,10 +161,10 @@ def test_rank_0_chooses_how_kernels_post(cluster, poster, fake_cuda):
 
 @pytest.mark.parametrize("expected, flags, status, words", [
     ({"gpus": 0, "route": "tcp", "minimum": {"remote": "1kB/s"}}, (), CLEAN, ""),
-    ({"minimum": {"remote": "9TB/s"}}, (), FAULT, "remote falls short"),
-    ({"nics": 65}, (), FAULT, "nics falls short"),
-    ({"route": "verbs"}, (), FAULT, "route falls short"),
-    ({"latency": "0.01us"}, ("--latency",), FAULT, "latency falls short"),
+    ({"minimum": {"remote": "9TB/s"}}, (), FAULT, "for remote is not met"),
+    ({"nics": 65}, (), FAULT, "for nics is not met"),
+    ({"route": "verbs"}, (), FAULT, "for route is not met"),
+    ({"latency": "0.01us"}, ("--latency",), FAULT, "for latency is not met"),
     ({"latency": "5s"}, ("--latency",), CLEAN, ""),
     ({"latency": "5s"}, (), COULD_NOT_RUN, "only with --latency"),
     ({"minimum": {"h2d": "1GB/s"}}, (), COULD_NOT_RUN, "cluster does not"),

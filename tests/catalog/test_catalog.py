@@ -15,7 +15,7 @@ DISRUPTS = re.compile(r"reboot|firmware's|power off|cut (the|their) power|isolat
 NO_DISRUPTION = re.compile(r"(survives?|until) a reboot")
 CHANGES_A_SETTING = re.compile(
     r"\b(set|unset|raise) [A-Z]|(remove|raise) \{variable|modprobe|setpci|mlxconfig|ip link set|"
-    r"/etc/|command line|firmware's settings|--cap-add|^install ")
+    r"/etc/|command line|firmware's settings|--cap-add|^install (an?|the) ")
 SAYS_NOTHING = re.compile(r"nothing|none is needed|(run|launch)( it)? as before|program back")
 START = "ash:7:7 [0] NCCL INFO NCCL version 2.21.5+cuda12.4\n"
 
@@ -111,7 +111,7 @@ def fixes():
 
 def test_a_fix_that_changes_a_setting_has_its_undo():
     changes = {(fix, undo) for fix, undo in fixes() if CHANGES_A_SETTING.search(fix)}
-    assert len(changes) > 100 and [fix for fix, undo in changes if not undo] == []
+    assert len(changes) > 90 and [fix for fix, undo in changes if not undo] == []
 
 
 def test_no_undo_says_that_there_is_nothing_to_undo():

@@ -55,7 +55,7 @@ REFUSED = {
     "write --iters 5": "use -n or --messages",
     "write --tx-depth=5": "use -t or --depth",
     "write -Q 1": "use --batch",
-    "write -s 1,024": "either thousands or sizes",
+    "write -s 1,024": "one number or a list",
     "write -c 127.0.0.1": "give the server as HOST",
     "write -c UC": "reliable connection",
     "write -i 2048": "use -n",
@@ -191,6 +191,7 @@ def test_every_command_has_help_with_examples(gpupath):
         assert text == gpupath.run(command, "--help").stdout
         assert re.search(r"^Examples:\n  .*gpupath\b(.*\n)+Exit status: ", text, re.MULTILINE)
         assert max(map(len, text.splitlines())) <= 80, command
+        assert ":\n\n" not in text, f"{command} has a heading with no options"
 
 
 @pytest.mark.parametrize("command, flag", [

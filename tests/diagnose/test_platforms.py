@@ -211,7 +211,7 @@ def test_a_result_above_its_limit_has_none(gpupath, explain):
     [result] = explain(text)["measurements"]
     assert "above the 225 GB/s of C2C" in result["no_limit_because"]
     report = gpupath.run("explain", input=text).stdout
-    assert "%" not in report and "only where the files show" not in report
+    assert "%" not in report and "No limit is shown" not in report
 
 
 @pytest.mark.parametrize("op, rate, limit", [

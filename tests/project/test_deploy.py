@@ -24,7 +24,7 @@ from saved import write_record
 from slurm import needs_slurm, running_slurm
 
 DEPLOY = ROOT / "deploy"
-DRAINED = ("drained", "gpupath: expectation-missed nics falls short of what is expected")
+DRAINED = ("drained", "gpupath: expectation-missed the expectation for nics is not met")
 
 
 def needs(tool):
