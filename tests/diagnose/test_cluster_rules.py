@@ -7,6 +7,7 @@ import pytest
 
 from harness import CLEAN, FAULT, USAGE
 from matrices import FULL, HALF, confirmed, everywhere, matrix, node, of_latencies
+from saved import write_record
 
 
 def pair(*ends, rate=HALF):
@@ -162,14 +163,18 @@ def test_the_nodes_to_exclude(explain, matrices, nodes):
     assert (f"--exclude={nodes}\n" in explain(matrices).stdout) == bool(nodes)
 
 
-def test_the_list_holds_only_host_names_and_no_made_up_ones(explain):
+def test_the_list_holds_only_host_names_and_no_made_up_ones(explain, gpupath, tmp_path):
     slow = confirmed(20, node(1, 2, 3, 4))
     for row, name in zip(slow["nodes"][1:], ["ash07.example.org", "ash08#2", "a;id", "rank#4"]):
         row["machine"] = name
     assert explain([slow], "--json").record["exclude"] == "ash[07-08]"
     public = explain([slow], "--json", "--anonymize")
     assert "ash0" not in public.stdout and "exclude" not in public.record
-    assert "--exclude" not in explain([slow], "--anonymize").stdout
+    path = write_record(tmp_path / "public.json", public.record)
+    for _ in range(2):  # explain's own record is not marked by its command line
+        again = gpupath.run("explain", path, "--json")
+        assert "slow-node" in again.findings and "exclude" not in again.record
+        write_record(path, again.record)
 
 
 def test_an_expectation_blames_the_node_and_not_its_peers(explain):

@@ -86,6 +86,10 @@ bool record_read_json(struct reading *reading, const char *text, size_t size)
         else if (!scan(fact->subject.name, "input/"))
             reading_add_copy(reading, fact);
     }
+    if (saved.matrices && record_is_anonymous(&saved)) {
+        const struct subject program = subject_of(saved.matrices->nodes[0].machine, "gpupath");
+        reading_add(reading, &program, FACT_RUN_ANONYMIZED, json_true());
+    }
     if (saved.fleet)
         reading_pass_over(reading, "it is the record of a fleet, which gpupath report shows");
     if (record_finding(&saved, "regression"))
