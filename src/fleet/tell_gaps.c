@@ -15,7 +15,8 @@
 /* A node that does this much better than usual shows that the usual may be no good. */
 #define FAR_BETTER 1.5
 
-/* However wide the noise is, a node is not clear if a quarter of its peers do this much better. */
+/* However wide the noise is, a node is not clear if this share of its peers do so much better. */
+#define FASTEST_SHARE 0.15
 #define CLEARLY_BETTER (4.0 / 3)
 
 /* A check measures every path, so a result that all nodes have lost is out of date too. */
@@ -118,9 +119,10 @@ static const char *why_misdated(const struct node *node, double present)
                : NULL;
 }
 
-static bool passes_for_noise(const struct standing *standing, double loss)
+/* The worst of many devices strays further by chance, and counts from half of the usual speed. */
+static bool is_far_worse(const struct standing *standing, double most_loss)
 {
-    return standing->places > 0 && standing->loss > loss && !standing->is_doubtful;
+    return standing->loss > M_LN2 || (standing->places > 0 && standing->common_loss > most_loss);
 }
 
 /* Nodes that are slow by different amounts look like noise, and lower the usual result too. */
@@ -134,10 +136,10 @@ static void find_hidden_losses(const struct group *group, const char **reasons)
         if (losses->len == 0)
             continue;
 
-        const double most = fmin(quantile_of(losses, 0.25), 0) + log(CLEARLY_BETTER);
+        const double most = fmin(quantile_of(losses, FASTEST_SHARE), 0) + log(CLEARLY_BETTER);
         for (guint i = 0; i < group->nodes->len; i++)
-            if (!reasons[i] && passes_for_noise(&series->standings[i], most))
-                reasons[i] = intern_printf("%s is far worse than on a quarter of the nodes, but "
+            if (!reasons[i] && is_far_worse(&series->standings[i], most))
+                reasons[i] = intern_printf("%s is far worse than on the fastest nodes, but "
                                            "the results scatter too much to tell what is usual",
                                            series->name);
     }

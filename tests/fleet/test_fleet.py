@@ -117,11 +117,12 @@ def test_no_scatter_clears_a_node_at_a_third_of_the_speed(nodes, judge):
         for each in record["measurements"]:
             each["bytes_per_second"]["min"] /= 4
         write_record(nodes.folder / f"n{number}.json", record)
-    assert {"n2"} <= verdicts(judge(COULD_NOT_RUN), "unchecked") <= {"n1", "n2"}
+    assert verdicts(judge(COULD_NOT_RUN), "unchecked") == {"n1", "n2"}
 
 
 @pytest.mark.parametrize("speeds", [
     [1, 1, 0.8, 0.8, 0.5], [1] * 8 + [0.8] * 6 + [0.6] * 6, [1] * 5 + [0.8] * 4 + [0.6] * 3,
+    [1, 1, 0.7, 0.65, 0.6, 0.6, 0.55, 0.55], [1, 0.6, 0.55, 0.5],
     [1 - 0.006 * number for number in range(100)]])
 def test_nodes_that_are_slow_by_different_amounts_do_not_pass_for_noise(nodes, gpupath, speeds):
     for seed in range(5):
@@ -130,6 +131,11 @@ def test_nodes_that_are_slow_by_different_amounts_do_not_pass_for_noise(nodes, g
             fleet.add(f"n{number}", speed=speed)
         result = gpupath.run("fleet", nodes.folder, "--json")
         assert result.status != CLEAN and f"n{number}" not in verdicts(result, "clear")
+
+
+def test_wide_noise_on_every_device_is_still_noise(nodes, judge):
+    Fleet(nodes.folder, noise=lambda generator: generator.gauss(0, 0.08)).add_many(64)
+    judge(CLEAN)
 
 
 @pytest.mark.parametrize("gpus", [7, 4, 0])
