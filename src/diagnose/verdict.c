@@ -14,11 +14,15 @@ void verdict_note_cut_short(struct record *record, const char *why)
     facts_add(&record->facts, &program, FACT_RUN_CUT_SHORT, json_text(why), record_command(record));
 }
 
+static bool is_unread_text(const struct fact *fact)
+{
+    return fact->key == FACT_INPUT_UNREAD && !text_starts_with(fact_text(fact), INPUT_NOT_TEXT);
+}
+
 const struct fact *verdict_gap(const struct record *record)
 {
     for (const struct fact *fact = record->facts; fact; fact = fact->next)
-        if (fact->key == FACT_RUN_CUT_SHORT || fact->key == FACT_CHECK_BUSY ||
-            (fact->key == FACT_INPUT_UNREAD && !text_starts_with(fact_text(fact), INPUT_NOT_TEXT)))
+        if (fact->key == FACT_RUN_CUT_SHORT || fact->key == FACT_CHECK_BUSY || is_unread_text(fact))
             return fact;
     return NULL;
 }
@@ -156,13 +160,21 @@ enum verdict verdict_of_comparison(const struct record *record)
     return has_unchecked(record) ? VERDICT_INCOMPLETE : VERDICT_CLEAR;
 }
 
+/* A test that was cut short has its status to say so. */
+static bool is_gap_in_input(const struct fact *fact)
+{
+    return is_unread_text(fact) ||
+           (fact->key == FACT_RUN_CUT_SHORT &&
+            strcmp(json_get_text(json_array_get(fact->evidence, 0), "source"), "explain") == 0);
+}
+
 void verdict_note_unread_input(struct record *record)
 {
-    const struct fact *gap = verdict_gap(record);
+    const struct fact *gap = record->facts;
 
-    /* A test that was cut short has its status to say so. */
-    if (gap && (gap->key == FACT_INPUT_UNREAD ||
-                strcmp(json_get_text(json_array_get(gap->evidence, 0), "source"), "explain") == 0))
+    while (gap && !is_gap_in_input(gap))
+        gap = gap->next;
+    if (gap)
         record_add_claim(record, &(struct claim){"input-incomplete", .evidence = {gap},
                                                  .values = {"why", fact_text(gap)}});
 }

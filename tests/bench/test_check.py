@@ -105,11 +105,14 @@ def test_a_busy_gpu_is_left_alone_unless_forced(gpupath, fake_cuda, fake_nvml, e
 
 
 def test_a_check_that_skipped_a_busy_gpu_clears_nothing(gpupath, fake_cuda, fake_nvml, tmp_path):
-    busy, saved = gpupath.with_env(**fake_nvml(fake_cuda(), others=[1])), tmp_path / "busy.json"
+    busy, saved = gpupath.with_env(**fake_nvml(fake_cuda(), others=[1])), tmp_path / "run/busy.json"
+    saved.parent.mkdir()
     assert "is busy" in busy.run("check", "-o", saved).expect(COULD_NOT_RUN).stdout
     metrics = gpupath.run("report", saved, "--format", "prometheus").stdout
     assert 'verdict="incomplete"} 1' in metrics
     gpupath.run("check", "--expect", saved).expect(USAGE, "is busy")
+    (saved.parent / "job.log").write_text("NCCL version 2.21.5+cuda12.4\n" + "x" * (17 << 20) + "\n")
+    assert "input-incomplete" in gpupath.run("explain", saved.parent).stdout
 
 
 def test_a_check_that_was_cut_short_shows_one_machine(gpupath, fake_cuda, fake_nvml):

@@ -84,7 +84,7 @@ def test_the_prolog_drains_what_fails_or_cannot_be_checked(site, program, fake_c
     for node, text in {
         "absent": "GPUPATH=/absent",
         "hung": f"TIMEOUT=0.1 GPUPATH={script(site / 'hang', 'exec sleep 9')}",
-        "shared": f"[ -e $folder/alone ] || exit 0; GPUPATH={busy}",
+        "shared": f"[ -e $folder/alone ] || exit 0; GPUPATH={busy} EXPECT=",
     }.items():
         (site / f"{node}.sh").write_text(text)
     write_record(site / "shared.json", {"minimum": {"h2d": "1GB/s"}})
@@ -109,7 +109,7 @@ def test_the_prolog_drains_what_fails_or_cannot_be_checked(site, program, fake_c
         (site / "alone").touch()
         for job, status in ("99", 0), (jobs["shared"], 1):  # only another job explains a busy GPU
             slurm.run(site / "prolog", SLURMD_NODENAME="shared", SLURM_JOB_ID=job).expect(status)
-            assert ("could not check" in slurm.state("shared")[1]) == bool(status)
+            assert ("is busy" in slurm.state("shared")[1]) == bool(status)
     assert sorted(each.name.split("-")[2] for each in site.parent.glob("ran-on-*")) \
         == ["good", "shared"]
     for node, verdict in ("good", "clear"), ("bad", "fault"), ("shared", "incomplete"):
