@@ -111,7 +111,7 @@ def test_a_check_that_skipped_a_busy_gpu_clears_nothing(gpupath, fake_cuda, fake
     metrics = gpupath.run("report", saved, "--format", "prometheus").stdout
     assert 'verdict="incomplete"} 1' in metrics
     gpupath.run("check", "--expect", saved).expect(USAGE, "is busy")
-    (saved.parent / "job.log").write_text("NCCL version 2.21.5+cuda12.4\n" + "x" * (17 << 20) + "\n")
+    (saved.parent / "job.log").write_text(f"NCCL version 2.21.5+cuda12.4\n{'x' * (17 << 20)}\n")
     assert "input-incomplete" in gpupath.run("explain", saved.parent).stdout
 
 
