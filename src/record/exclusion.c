@@ -33,8 +33,7 @@ char *record_nodes_to_exclude(const struct record *record)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     /* The made-up names of an anonymized record may be those of other, healthy nodes. */
-    const bool has_real_nodes = record->matrices && !record_is_anonymous(record) &&
-                                !facts_first_of_key(record->facts, FACT_RUN_ANONYMIZED);
+    const bool has_real_nodes = record->matrices && !record_is_anonymous(record);
 
     for (const struct finding *each = record->findings; each && has_real_nodes; each = each->next) {
         for (size_t i = 0; blames_its_nodes(each) && i < json_array_size(each->subjects); i++) {

@@ -28,7 +28,8 @@
     KEY(FACT_CHECK_LEGS, "check.legs", UNIT_FLAG, "the experiments of some results") \
         /* Present, as unreadable, only if a check had no time for its experiments */ \
     KEY(FACT_RUN_CUT_SHORT, "run.cut_short", UNIT_TEXT, "why a run stopped early") \
-        /* An interruption or an error. Such a record does not show that all is well */ \
+        /* An interruption, an error, or a GPU that `copy` skipped. Such a record does not show \
+           that all is well */ \
     KEY(FACT_RUN_ANONYMIZED, "run.anonymized", UNIT_FLAG, "whether the names are made up") \
         /* `explain` adds it when it reads a cluster's record that was anonymized */ \
     /* A file that `explain` read: input/N */ \

@@ -115,7 +115,8 @@ bool record_is_anonymous(const struct record *record)
 {
     const char *last = json_string_value(json_array_get(record->command, 2));
 
-    return json_array_size(record->command) == 3 && strcmp(last, ANONYMIZE_FLAG) == 0;
+    return (json_array_size(record->command) == 3 && strcmp(last, ANONYMIZE_FLAG) == 0) ||
+           facts_first_of_key(record->facts, FACT_RUN_ANONYMIZED);
 }
 
 unsigned record_count_findings(const struct record *record, enum severity severity)

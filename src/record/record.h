@@ -52,7 +52,7 @@ void record_clear_findings(struct record *record);
 /* The name of the command that made it, or "". */
 const char *record_command(const struct record *record);
 
-/* An anonymized record's command line has this flag, and no other. */
+/* An anonymized record's command line has this flag, and no other. explain keeps a fact of it. */
 #define ANONYMIZE_FLAG "--anonymize"
 bool record_is_anonymous(const struct record *record);
 
