@@ -21,6 +21,8 @@ double collective_share_of_nics(const struct measurement *result)
     const uint64_t ranks = json_get_count(result->params, "ranks");
     const uint64_t nodes = json_get_count(result->params, "nodes");
 
+    if (strcmp(op, "all-to-all-v") == 0)
+        return 0;
     if (nodes < 2 || ranks < nodes)
         return 1;
 
@@ -29,6 +31,8 @@ double collective_share_of_nics(const struct measurement *result)
         return 1 / (double)CLAMP(result->from.nic_count, 1, local);
     if (strcmp(op, "all-to-all") == 0) /* each of its ranks sends to every rank elsewhere */
         return ranks % nodes ? 0 : (double)(ranks - 1) / (double)(local * (ranks - local));
+    if (strcmp(op, "hypercube") == 0) /* the NICs rest during its steps within a node */
+        return local == 1;
     return strcmp(op, "gather") != 0 &&
            strcmp(op, "scatter") != 0; /* the root's NICs are unknown */
 }
@@ -237,6 +241,8 @@ struct limit limit_of_collective(const struct fact *facts, const struct measurem
 
     if (result->bus_bytes_per_second.median == 0 || json_object_get(result->params, "shared_gpu"))
         return (struct limit){0};
+    if (measurement_has(result, "op", "all-to-all-v"))
+        return (struct limit){.basis = "parts of unequal size load the links unequally"};
     if (json_get_count(result->params, "nodes") <= 1)
         return limit_within_node(facts, result);
 

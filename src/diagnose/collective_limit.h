@@ -8,7 +8,7 @@ struct limit limit_of_collective(const struct fact *facts, const struct measurem
 
 /*
  * The bus bandwidth that a collective reaches for each byte a second that leaves a node over all of
- * its NICs. It is 1 for a ring, and 0 if the nodes have unequal numbers of ranks and that matters.
+ * its NICs. It is 1 for a ring, and 0 where the pattern or the ranks leave it unknown.
  */
 double collective_share_of_nics(const struct measurement *result);
 

@@ -45,6 +45,7 @@ static const char *op_named_in(const char *text)
         {"all_gather_perf", "all-gather"},
         {"reduce_scatter_perf", "reduce-scatter"},
         {"alltoall_perf", "all-to-all"},
+        {"alltoallv_perf", "all-to-all-v"},
         {"sendrecv_perf", "send-recv"},
         {"broadcast_perf", "broadcast"},
         {"reduce_perf", "reduce"},
@@ -97,6 +98,12 @@ static void place_result(struct measurement *result, const struct run *run)
         json_set_count(result->params, "ranks", run->ranks);
 }
 
+/* Then the algbw in the table is the busbw again, and not size over time. */
+static bool omits_own_part(const struct run *run)
+{
+    return g_strcmp0(run->op, "hypercube") == 0;
+}
+
 static void add_result(struct reading *reading, struct run *run, const struct row *row,
                        const double results[3])
 {
@@ -122,8 +129,9 @@ static void add_result(struct reading *reading, struct run *run, const struct ro
     json_set_count(result->params, "size", row->size);
     json_set_text(result->params, "type", row->type.text);
     json_object_set_new(result->params, "in_place", json_boolean(row->placements == 1));
-    result->bytes_per_second =
-        one_value(algorithm > 0 || seconds == 0 ? algorithm : (double)row->size / seconds);
+    result->bytes_per_second = one_value((algorithm > 0 && !omits_own_part(run)) || seconds == 0
+                                             ? algorithm
+                                             : (double)row->size / seconds);
     result->bus_bytes_per_second = one_value(bus);
     run->peak = fmax(run->peak, bus);
 }
@@ -139,6 +147,9 @@ static bool are_results(const struct state *state, const char *const *words, dou
 
     const double expected = (double)state->row.size / results[0] / 1e3;
     const double rounding = strchr(words[0], 'e') ? 0.06 : 0.02; /* "1.0e+07" has two digits */
+    if (omits_own_part(&state->run))
+        return results[1] == results[2] &&
+               (state->run.times_cpu || results[1] <= 0.011 + (1 + rounding) * expected);
     return state->run.times_cpu || fabs(expected - results[1]) <= 0.011 + rounding * expected;
 }
 
