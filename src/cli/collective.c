@@ -65,7 +65,8 @@ const struct command collective_command = {
     .summary = "NCCL collectives, and the transport that NCCL chose",
     .description =
         "OP is all-reduce, all-gather, reduce-scatter, broadcast, reduce, all-to-all, "
-        "send-recv, gather or scatter. It runs with your own NCCL on all GPUs here, on those of a "
+        "send-recv, gather, scatter, hypercube or all-to-all-v. It runs with your own NCCL on all "
+        "GPUs here, on those of a "
         "HOST that runs "
         "gpupath serve as well, or on all ranks of mpirun, srun or torchrun. Every rank's "
         "result is verified, and NCCL's log is read for the findings.",

@@ -56,14 +56,14 @@ static void add_heading(struct page *page, const struct measurement *result)
 static void add_row(struct table *table, const struct page *page, const struct measurement *result)
 {
     const struct spread *rate = &result->bytes_per_second;
-    const double bus = result->bus_bytes_per_second.median;
+    const double bus = result->bus_bytes_per_second.median, ops = result->ops_per_second.median;
     const uint64_t size = measurement_size(result);
 
     table_add_row(table);
     table_set_number(table, "SIZE", "%s", phrase_size(size).text);
     table_set_text(table, "TYPE", "%s", json_get_text(result->params, "type"));
     table_set_text(table, "PLACE", "%s", is_set(result->params, "in_place") ? "in" : "out");
-    table_set_time(table, "TIME", (double)size / rate->median);
+    table_set_time(table, "TIME", ops > 0 ? 1 / ops : (double)size / rate->median);
     table_set_rate(table, "ALGBW", rate->median, "B/s");
     if (bus > 0)
         table_set_rate(table, "BUSBW", bus, "B/s");

@@ -18,8 +18,8 @@ const struct copy_axis_names copy_axes[AXIS_COUNT] = {
 };
 
 const char *const collective_op_names[] = {
-    "all-reduce", "all-gather", "reduce-scatter", "broadcast", "reduce",
-    "all-to-all", "send-recv",  "gather",         "scatter",   NULL,
+    "all-reduce", "all-gather", "reduce-scatter", "broadcast", "reduce",       "all-to-all",
+    "send-recv",  "gather",     "scatter",        "hypercube", "all-to-all-v", NULL,
 };
 
 const char *const collective_type_names[] = {

@@ -79,6 +79,8 @@ enum collective_op {
     SEND_RECV, /* each rank sends to the next */
     GATHER,
     SCATTER,
+    HYPERCUBE,    /* an all-gather, by exchanges between pairs */
+    ALL_TO_ALL_V, /* an all-to-all with parts of unequal size */
 };
 
 enum placement_choice {

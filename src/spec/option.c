@@ -106,6 +106,18 @@ bool option_seconds(const struct option *option, const char *argument, void *mem
            check_range(option, argument, *seconds, error);
 }
 
+bool option_real(const struct option *option, const char *argument, void *member,
+                 struct error *error)
+{
+    char *end;
+    double *number = member;
+
+    *number = strtod(argument, &end);
+    if (end == argument || *end)
+        return fail(error, ERROR_USAGE, "'%s' is not a number", argument);
+    return check_range(option, argument, *number, error);
+}
+
 bool option_size(const struct option *option, const char *argument, void *member,
                  struct error *error)
 {

@@ -42,6 +42,7 @@ option_parser option_choice;   /* int: the index in `choices` */
 option_parser option_choices;  /* unsigned: a bit for each of `choices` in a list */
 option_parser option_unsigned; /* unsigned, from `least` to `most` */
 option_parser option_count;    /* uint64_t, likewise */
+option_parser option_real;     /* double, likewise */
 option_parser option_seconds;  /* double, likewise */
 option_parser option_percent;  /* double: a share, of a percentage from `least` to `most` */
 option_parser option_size;     /* uint64_t, in bytes */

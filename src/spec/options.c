@@ -406,6 +406,7 @@ static const struct option resolved[] = {
      .most = BLOCK_ALONE},
     {0, "rank-time", "", option_unsigned, AT(rank_time, COLLECTIVE), PARAM("rank_time", KEPT),
      .most = TIME_MOST},
+    {0, "spread", "", option_real, AT(spread, COLLECTIVE), PARAM("spread", REPEATED), .most = 1},
     {0, "rails", "", option_unsigned, AT(rails, RDMA), PARAM("rails", SENT), .least = 1,
      .most = MAX_NICS},
     {0, "slots", "", option_unsigned, AT(slots, RDMA), PARAM("slots", STORED | SENT), .least = 1,

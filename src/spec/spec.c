@@ -36,6 +36,7 @@ struct test_spec spec_new(enum test_kind test)
         .rings = NOT_CHOSEN,
         .signal = NOT_CHOSEN,
         .like = NOT_CHOSEN,
+        .spread = 1,
         .burst = BURST_NOT_CHOSEN,
         .peer_poster = NOT_CHOSEN,
         .numa = NOT_CHOSEN,

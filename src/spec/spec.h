@@ -153,6 +153,7 @@ struct test_spec {
     unsigned graph_launches; /* of each sample's graph, if more than one */
     unsigned blocking;       /* enum blocking */
     unsigned rank_time;      /* enum rank_time */
+    double spread;           /* of ALL_TO_ALL_V: 0 for equal parts, up to 1 for parts by distance */
     const char *library, *log_path;
 
     /* A cluster. */

@@ -59,6 +59,14 @@ def test_every_collective_verifies_and_follows_the_definitions(collective, op):
     assert result.facts("nccl.version") == ["2.29.7"]
 
 
+@pytest.mark.parametrize("op, ranks", [("hypercube", 1), ("hypercube", 8), ("all-to-all-v", 1),
+                                       ("all-to-all-v", 2), ("all-to-all-v", 7)])
+def test_exchanges_of_unequal_sizes_verify(collective, op, ranks):
+    """At the smaller size, some of seven ranks' parts are empty."""
+    result = collective(gpus=ranks).json(op, "-s", "128B,900K", "-n", "1", "--type", "int8,double")
+    assert [each["verified"] for each in result.measurements] == ["final-state"] * 4
+
+
 def test_sums_are_exact_in_every_type_even_with_more_ranks_than_it_can_count(collective):
     result = collective(gpus=5).json("all-reduce", "-s", "4K", "-n", "1", "--type", TYPES,
                                      "--verify", "all")
@@ -188,7 +196,7 @@ def test_only_a_ring_fills_all_of_a_nodes_nics(gpupath, on, fake_nccl, tmp_path)
                "bytes_per_second": rate(390e9)}
         (tmp_path / "record").write_text(json.dumps({**record, "measurements": [measured, raw]}))
         result = gpupath.json("explain", tmp_path / "record")
-        return (result.measurements[0]["limit"]["bytes_per_second"],
+        return (result.measurements[0].get("limit", {}).get("bytes_per_second"),
                 {"nccl-below-rdma", "below-healthy-range"} & result.findings.keys())
 
     ring, findings = judged("broadcast", 85e9)
@@ -196,6 +204,7 @@ def test_only_a_ring_fills_all_of_a_nodes_nics(gpupath, on, fake_nccl, tmp_path)
     assert judged("all-to-all", 85e9) == (pytest.approx(ring * 15 / 64), set())
     assert judged("send-recv", 45e9) == (pytest.approx(ring / 8), set())
     assert judged("send-recv", 20e9)[1] == findings
+    assert judged("hypercube", 85e9) == judged("all-to-all-v", 45e9) == (None, set())
 
 
 def test_the_library_is_the_users(gpupath, fake_cuda, build, tmp_path):

@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.gpu,
               pytest.mark.skipif(not ctypes.util.find_library("nccl"), reason="needs NCCL")]
 
 OPS = ["all-reduce", "all-gather", "reduce-scatter", "broadcast", "reduce", "all-to-all",
-       "send-recv"]
+       "send-recv", "hypercube", "all-to-all-v"]
 LAUNCHERS = {
     "mpirun": ("--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-np"),
     "torchrun": ("--standalone", "--no-python", "--nproc-per-node"),
@@ -66,7 +66,7 @@ def test_sums_are_exact_in_every_type(sharing):
     assert_verified_over_sockets(result, 3)
 
 
-@pytest.mark.parametrize("op", ["all-reduce", "all-to-all"])
+@pytest.mark.parametrize("op", ["all-reduce", "all-to-all", "hypercube"])
 def test_graphs(sharing, op):
     result = sharing.json(op, *BRIEF, "--graph", "--gpu", "0,0", timeout=120)
     assert_verified_over_sockets(result, 2)

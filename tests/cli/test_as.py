@@ -200,6 +200,50 @@ def test_a_collectives_row(nccl, name, count, algorithm, checked):
     assert "# Out of bounds values : 0 OK\n# Avg bus bandwidth    : 0.1" in result.stdout
 
 
+def test_a_hypercubes_bandwidths_leave_out_a_ranks_own_part(nccl, gpupath, tmp_path):
+    line = ("as", "hypercube_perf", "-b16k", "-e16k", "-n", 3, "-J", tmp_path / "theirs.json")
+    result = nccl().run(*line, "-g", 4).expect(0)
+    # Out of place, the fake also copies the rank's own part, at 0.4 GB/s.
+    assert rows(result) == [["16384", "1024", "float", "-1", "133.12", "0.09", "0.09", "0",
+                             "122.88", "0.10", "0.10", "0"]]
+    from_json = gpupath.json("explain", tmp_path / "theirs.json").measurements
+    for results in read_back(gpupath, result, tmp_path), from_json:
+        assert [16384e6 / each["bytes_per_second"]["median"] for each in results] \
+            == pytest.approx([133.12, 122.88], rel=1e-4)
+    nccl().run(*line, "-g", 3).expect(FAILED, "a power of two of ranks, and not 3")
+
+
+@pytest.mark.parametrize("spread, parts", [
+    ("", (0, 2720, 5456, 8192)), ("0", (4096,) * 4), ("0.5", (2048, 3408, 4768, 6144))])
+def test_alltoallv_gives_more_to_ranks_further_on(nccl, gpupath, tmp_path, spread, parts):
+    result = nccl().with_env(NCCL_TESTS_ALLTOALLV_SPREAD=spread).run(
+        "as", "alltoallv_perf", "-b16k", "-e16k", "-g", 4, "-n", 3).expect(0)
+    microseconds = sum(parts[1:]) / 100
+    algorithm = sum(parts) / microseconds / 1e3
+    half = [f"{microseconds:.2f}", f"{algorithm:.2f}", f"{algorithm * 3 / 4 + 1e-6:.2f}"]
+    assert rows(result) == [[str(sum(parts)), "1024", "float", "none", "-1", *half, "0", *half,
+                             "N/A"]]
+    assert {each["params"]["op"] for each in read_back(gpupath, result, tmp_path)} \
+        == {"all-to-all-v"}
+
+
+@pytest.mark.parametrize("name, value", [
+    ("MATRIX_FILE", "traffic.txt"), ("PRINT_SUMMARY", "1"), ("SPREAD", "1.5"), ("SPREAD", "nan"),
+    ("SPREAD", "0,5")])
+def test_alltoallv_refuses_a_variable_by_name(nccl, name, value):
+    name = f"NCCL_TESTS_ALLTOALLV_{name}"
+    nccl().with_env(**{name: value}).run("as", "alltoallv_perf").expect(FAILED, name)
+
+
+def test_a_baseline_of_alltoallv_keeps_its_spread(nccl, tmp_path):
+    saved = tmp_path / "record.json"
+    nccl().with_env(NCCL_TESTS_ALLTOALLV_SPREAD="0").run(
+        "as", "-o", saved, "alltoallv_perf", "-b16k", "-e16k", "-g", 4).expect(0)
+    again = nccl().json("collective", "all-to-all-v", "--baseline", saved, "--placement",
+                        "out-of-place")
+    assert again.measurements[0]["params"]["spread"] == 0
+
+
 def test_a_sweep_by_steps_in_a_graph_is_read_back_as_text_and_json(nccl, gpupath, tmp_path):
     result = nccl().run("as", "all_reduce_perf", "-b", 1024, "-e", 3072, "-i", "1K", "-g", 2,
                         "-G", 3, "-n", 2, "-c", 0, "-d", "half", "-J", tmp_path / "theirs.json")
@@ -211,7 +255,8 @@ def test_a_sweep_by_steps_in_a_graph_is_read_back_as_text_and_json(nccl, gpupath
                 for each in results} == {(2, 1e8)}
 
 
-@pytest.mark.parametrize("name", ["all_reduce_perf", "gather_perf"])
+@pytest.mark.parametrize("name", ["all_reduce_perf", "gather_perf", "hypercube_perf",
+                                  "alltoallv_perf"])
 def test_wrong_elements_fail_the_run(nccl, name):
     result = nccl(fault="corrupt").run("as", name, "-b", "4K", "-e", "4K", "-g", 2, "-z", 1)
     assert rows(result.expect(FAILED, "wrong-bytes")) == [] and "1 FAILED" in result.stdout

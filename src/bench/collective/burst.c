@@ -2,11 +2,11 @@
 
 #include <sched.h>
 
-/* The arguments that differ between the collective that is timed and the barrier. */
+/* The collective that is timed, or the barrier. */
 struct call {
-    enum collective_op op;
+    struct collective_case test;
+    struct case_layout layout;
     uint8_t *input, *output;
-    size_t count;
 };
 
 static cuda_stream stream_of(const struct burst *burst)
@@ -27,56 +27,90 @@ bool burst_join(struct burst *burst, const struct nccl_id *id, struct error *err
                       "joining the other ranks", error);
 }
 
-/* With the neighbours, or a part with every rank. */
-static nccl_status exchange(const struct burst *burst, const struct call *call)
+static nccl_status send_and_receive(const struct burst *burst, const uint8_t *input, unsigned to,
+                                    uint8_t *output, unsigned from, size_t count)
 {
     const enum nccl_type type = burst->data->test.type;
-    const int rank = (int)burst->data->layout.rank, ranks = (int)burst->data->layout.ranks;
-    const size_t bytes = call->count * format_of(type).bytes;
-    const bool with_all = call->op == ALL_TO_ALL;
+    const nccl_status status =
+        nccl.send(input, count, type, (int)to, burst->communicator, stream_of(burst));
+
+    return status == NCCL_OK
+               ? nccl.receive(output, count, type, (int)from, burst->communicator, stream_of(burst))
+               : status;
+}
+
+static nccl_status exchange(const struct burst *burst, const struct call *call)
+{
+    const size_t bytes = format_of(call->test.type).bytes;
     nccl_status status = nccl.group_start();
 
-    for (int i = 0; status == NCCL_OK && i < (with_all ? ranks : 1); i++) {
-        status =
-            nccl.send(call->input + (size_t)i * bytes, call->count, type,
-                      with_all ? i : (rank + 1) % ranks, burst->communicator, stream_of(burst));
-        if (status == NCCL_OK)
-            status = nccl.receive(call->output + (size_t)i * bytes, call->count, type,
-                                  with_all ? i : (rank + ranks - 1) % ranks, burst->communicator,
-                                  stream_of(burst));
-    }
+    for (struct exchange each = {0};
+         status == NCCL_OK && case_next_exchange(&call->test, &call->layout, &each);)
+        if (each.count > 0)
+            status = send_and_receive(burst, call->input + each.first * bytes, each.to,
+                                      call->output + each.first * bytes, each.from, each.count);
     return status == NCCL_OK ? nccl.group_end() : status;
+}
+
+/* In each step, two ranks swap all the parts that they hold so far. */
+static nccl_status exchange_in_pairs(const struct burst *burst, const struct call *call)
+{
+    const struct case_layout *layout = &call->layout;
+    const size_t bytes = layout->count * format_of(call->test.type).bytes;
+    nccl_status status = NCCL_OK;
+
+    for (unsigned held = 1; status == NCCL_OK && held < layout->ranks; held *= 2) {
+        const unsigned peer = layout->rank ^ held, first = layout->rank / held * held;
+        status = nccl.group_start();
+        if (status == NCCL_OK)
+            status =
+                send_and_receive(burst, call->output + first * bytes, peer,
+                                 call->output + (first ^ held) * bytes, peer, held * layout->count);
+        if (status == NCCL_OK)
+            status = nccl.group_end();
+    }
+    return status;
+}
+
+static bool copy_own_part(const struct burst *burst, const struct call *call, struct error *error)
+{
+    const size_t bytes = call->layout.count * format_of(call->test.type).bytes;
+    const uint8_t *own = call->output + call->layout.rank * bytes;
+
+    return own == call->input ||
+           cuda_check(cuda.copy(address_of(own), address_of(call->input), bytes, stream_of(burst)),
+                      "copying a rank's own part", error);
 }
 
 /* A part to the root from every rank, or from the root to every rank. */
 static nccl_status exchange_with_root(const struct burst *burst, const struct call *call)
 {
-    const enum nccl_type type = burst->data->test.type;
-    const struct case_layout *layout = &burst->data->layout;
-    const size_t bytes = call->count * format_of(type).bytes;
-    const bool gathers = call->op == GATHER;
+    const enum nccl_type type = call->test.type;
+    const struct case_layout *layout = &call->layout;
+    const size_t count = layout->count, bytes = count * format_of(type).bytes;
+    const bool gathers = call->test.op == GATHER;
     const unsigned at_root = layout->rank == ROOT_RANK ? layout->ranks : 0;
     nccl_status status = nccl.group_start();
 
     for (unsigned i = 0; status == NCCL_OK && i < (gathers ? 1 : at_root); i++)
-        status = nccl.send(call->input + i * bytes, call->count, type, gathers ? ROOT_RANK : (int)i,
+        status = nccl.send(call->input + i * bytes, count, type, gathers ? ROOT_RANK : (int)i,
                            burst->communicator, stream_of(burst));
     for (unsigned i = 0; status == NCCL_OK && i < (gathers ? at_root : 1); i++)
-        status = nccl.receive(call->output + i * bytes, call->count, type,
-                              gathers ? (int)i : ROOT_RANK, burst->communicator, stream_of(burst));
+        status = nccl.receive(call->output + i * bytes, count, type, gathers ? (int)i : ROOT_RANK,
+                              burst->communicator, stream_of(burst));
     return status == NCCL_OK ? nccl.group_end() : status;
 }
 
-static nccl_status queue_one(const struct burst *burst, const struct call *call)
+static nccl_status call_nccl(const struct burst *burst, const struct call *call)
 {
     const void *input = call->input;
     void *output = call->output;
-    const size_t count = call->count;
-    const enum nccl_type type = burst->data->test.type;
+    const size_t count = call->layout.count;
+    const enum nccl_type type = call->test.type;
     nccl_communicator communicator = burst->communicator;
     cuda_stream stream = stream_of(burst);
 
-    switch (call->op) {
+    switch (call->test.op) {
     case ALL_REDUCE:
         return nccl.all_reduce(input, output, count, type, NCCL_SUM, communicator, stream);
     case ALL_GATHER:
@@ -90,22 +124,30 @@ static nccl_status queue_one(const struct burst *burst, const struct call *call)
     case GATHER:
     case SCATTER:
         return exchange_with_root(burst, call);
+    case HYPERCUBE:
+        return exchange_in_pairs(burst, call);
     default:
         return exchange(burst, call);
     }
+}
+
+static bool queue_one(const struct burst *burst, const struct call *call, struct error *error)
+{
+    return (call->test.op != HYPERCUBE || copy_own_part(burst, call, error)) &&
+           nccl_check(call_nccl(burst, call), collective_op_names[burst->data->test.op], error);
 }
 
 static bool queue(const struct burst *burst, uint64_t count, struct error *error)
 {
     const struct collective_data *data = burst->data;
     uint8_t *buffer = pointer_from(data->buffer.address);
-    const struct call call = {data->test.op, buffer + data->layout.input.offset,
-                              buffer + data->layout.output.offset, data->layout.count};
-    nccl_status status = NCCL_OK;
+    const struct call call = {data->test, data->layout, buffer + data->layout.input.offset,
+                              buffer + data->layout.output.offset};
+    bool ok = true;
 
-    for (uint64_t i = 0; i < count && status == NCCL_OK; i++)
-        status = queue_one(burst, &call);
-    return nccl_check(status, collective_op_names[call.op], error);
+    for (uint64_t i = 0; ok && i < count; i++)
+        ok = queue_one(burst, &call, error);
+    return ok;
 }
 
 /* It yields at every turn, since a launcher may have put NCCL's own threads on the same core. */
@@ -138,11 +180,14 @@ static bool queue_barrier(const struct burst *burst, struct error *error)
 {
     const struct collective_case *test = &burst->data->test;
     uint8_t *token = pointer_from(burst->token.address);
-    const bool hears_all = case_has_parts(test) && test->op != GATHER && test->op != SCATTER;
-    const struct call call = {hears_all ? test->op : ALL_REDUCE, token,
-                              token + burst->token.size / 2, 1};
+    struct call call = {*test, burst->data->layout, token, token + burst->token.size / 2};
 
-    return nccl_check(queue_one(burst, &call), collective_op_names[test->op], error);
+    call.layout.count = 1;
+    if (!case_has_parts(test) || test->op == GATHER || test->op == SCATTER)
+        call.test.op = ALL_REDUCE;
+    else if (test->op == ALL_TO_ALL_V)
+        call.test.op = ALL_TO_ALL;
+    return queue_one(burst, &call, error);
 }
 
 static bool queue_blocking(const struct burst *burst, struct burst_order order, struct error *error)

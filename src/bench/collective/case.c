@@ -22,10 +22,20 @@ bool case_reduces(const struct collective_case *test)
     return test->op == ALL_REDUCE || test->op == REDUCE_SCATTER || test->op == REDUCE;
 }
 
+bool case_gathers(const struct collective_case *test)
+{
+    return test->op == ALL_GATHER || test->op == GATHER || test->op == HYPERCUBE;
+}
+
+bool case_exchanges(const struct collective_case *test)
+{
+    return test->op == ALL_TO_ALL || test->op == ALL_TO_ALL_V || test->op == SEND_RECV;
+}
+
 bool case_has_parts(const struct collective_case *test)
 {
-    return test->op == ALL_GATHER || test->op == REDUCE_SCATTER || test->op == ALL_TO_ALL ||
-           test->op == GATHER || test->op == SCATTER;
+    return test->op != ALL_REDUCE && test->op != BROADCAST && test->op != REDUCE &&
+           test->op != SEND_RECV;
 }
 
 uint64_t case_fitted_size(const struct collective_case *test, unsigned ranks)
@@ -36,9 +46,34 @@ uint64_t case_fitted_size(const struct collective_case *test, unsigned ranks)
     return test->size / unit * unit;
 }
 
+/* For the rank that is `distance` further on: a blend of an equal part and one that grows. */
+static uint64_t unequal_part_bytes(const struct collective_case *test, unsigned distance,
+                                   unsigned ranks)
+{
+    const double size = (double)test->size, all_distances = (double)ranks * (ranks - 1) / 2;
+
+    if (ranks == 1)
+        return test->size;
+
+    const double bytes =
+        (1 - test->spread) * (size / ranks) + test->spread * (distance * size / all_distances);
+    return (uint64_t)bytes / PART_ALIGNMENT * PART_ALIGNMENT;
+}
+
+uint64_t case_moved_bytes(const struct collective_case *test, unsigned ranks)
+{
+    uint64_t bytes = 0;
+
+    if (test->op != ALL_TO_ALL_V)
+        return test->size;
+    for (unsigned distance = 0; distance < ranks; distance++)
+        bytes += unequal_part_bytes(test, distance, ranks);
+    return bytes;
+}
+
 bool case_overwrites_input(const struct collective_case *test)
 {
-    return test->in_place && (test->op == ALL_TO_ALL || test->op == SEND_RECV);
+    return test->in_place && case_exchanges(test);
 }
 
 bool case_check_placement(const struct collective_case *test, unsigned ranks, struct error *error)
@@ -52,6 +87,9 @@ bool case_check_placement(const struct collective_case *test, unsigned ranks, st
 
 bool case_check(const struct collective_case *test, unsigned ranks, struct error *error)
 {
+    if (test->op == HYPERCUBE && __builtin_popcount(ranks) != 1)
+        return fail(error, ERROR_USAGE, "a hypercube has a power of two of ranks, and not %u",
+                    ranks);
     if (case_fitted_size(test, ranks) > 0)
         return true;
     return case_has_parts(test)
@@ -78,11 +116,35 @@ struct case_layout case_layout_of(const struct collective_case *test, unsigned r
     struct case_layout layout = {
         rank, ranks, count, {0, whole}, {test->in_place ? 0 : buffer_bytes / 2, whole}};
 
-    if (test->op == ALL_GATHER || test->op == GATHER)
+    if (case_gathers(test))
         layout.input = (struct span){own_part, count};
     if (test->op == REDUCE_SCATTER || test->op == SCATTER)
         layout.output = (struct span){layout.output.offset + own_part, count};
     return layout;
+}
+
+bool case_next_exchange(const struct collective_case *test, const struct case_layout *layout,
+                        struct exchange *exchange)
+{
+    const unsigned done = exchange->number, rank = layout->rank, ranks = layout->ranks;
+    const unsigned distance = test->op == SEND_RECV ? 1 : done;
+    const uint64_t first = exchange->first + exchange->count;
+
+    if (done == (test->op == SEND_RECV ? 1 : ranks))
+        return false;
+    if (test->op == ALL_TO_ALL)
+        *exchange =
+            (struct exchange){done + 1, done, done, first, layout->count, rank * layout->count};
+    else
+        *exchange = (struct exchange){done + 1,
+                                      (rank + distance) % ranks,
+                                      (rank + ranks - distance) % ranks,
+                                      first,
+                                      layout->count,
+                                      first};
+    if (test->op == ALL_TO_ALL_V)
+        exchange->count = unequal_part_bytes(test, distance, ranks) / format_of(test->type).bytes;
+    return true;
 }
 
 #define AT(member) offsetof(struct collective_case, member)
@@ -93,12 +155,17 @@ static const struct field fields[] = {
     {"type", FIELD_CHOICE, AT(type), .choices = collective_type_names},
     {"in_place", FIELD_FLAG, .offset = AT(in_place)},
     {"graph", FIELD_FLAG, .offset = AT(graph)},
+    {"spread", FIELD_REAL, AT(spread), .most = 1, .optional = true},
     {0},
 };
 
 json_t *case_to_json(const struct collective_case *test)
 {
-    return fields_to_json(fields, test);
+    json_t *object = fields_to_json(fields, test);
+
+    if (test->op != ALL_TO_ALL_V)
+        json_object_del(object, "spread");
+    return object;
 }
 
 bool case_from_json(const json_t *object, struct collective_case *test, struct error *error)

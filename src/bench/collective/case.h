@@ -16,6 +16,7 @@ struct collective_case {
     enum nccl_type type;
     uint64_t size; /* of the larger of a rank's input and output */
     bool in_place, graph;
+    double spread; /* as in struct test_spec */
 };
 
 struct number_format {
@@ -27,11 +28,20 @@ struct number_format format_of(enum nccl_type type);
 
 bool case_reduces(const struct collective_case *test);
 
+/* Whether the output is one part from each rank, in their order. */
+bool case_gathers(const struct collective_case *test);
+
+/* Whether it is sends and receives that run all at once, as `struct exchange` gives them. */
+bool case_exchanges(const struct collective_case *test);
+
 /* Whether each rank gives or gets one part of the size. */
 bool case_has_parts(const struct collective_case *test);
 
 /* Rounded down to whole elements, and where ranks have a part each, to parts of 16 bytes. */
 uint64_t case_fitted_size(const struct collective_case *test, unsigned ranks);
+
+/* The size, less what is lost by rounding unequal parts down to 16 bytes each. */
+uint64_t case_moved_bytes(const struct collective_case *test, unsigned ranks);
 
 /* Whether it is an exchange in place, whose result NCCL leaves undefined. */
 bool case_overwrites_input(const struct collective_case *test);
@@ -57,6 +67,18 @@ struct case_layout {
 
 struct case_layout case_layout_of(const struct collective_case *test, unsigned rank, unsigned ranks,
                                   uint64_t buffer_bytes);
+
+/* One send and one receive, of equally many elements, at the same place in input and output. */
+struct exchange {
+    unsigned number; /* from 1 */
+    unsigned to, from;
+    uint64_t first, count;  /* which may be 0 */
+    uint64_t senders_first; /* where in its own input `from` has what it sends */
+};
+
+/* Goes from an exchange of all zeros to a rank's first, and so on. False after the last. */
+bool case_next_exchange(const struct collective_case *test, const struct case_layout *layout,
+                        struct exchange *exchange);
 
 json_t *case_to_json(const struct collective_case *test);
 bool case_from_json(const json_t *object, struct collective_case *test, struct error *error);

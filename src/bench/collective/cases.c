@@ -59,6 +59,7 @@ bool collective_case_at(const struct test_spec *spec, unsigned index, struct col
         .size = size_at(spec, index / ways % sizes),
         .in_place = nth_bit(placements, index % ways) == IN_PLACE,
         .graph = spec->graph,
+        .spread = spec->spread,
     };
     return true;
 }

@@ -106,35 +106,29 @@ static struct stretch input_of(const struct collective_data *data)
 {
     const struct case_layout *layout = &data->layout;
 
-    if (data->test.op == ALL_GATHER || data->test.op == GATHER)
+    if (case_gathers(&data->test))
         return (struct stretch){layout->input, layout->rank * layout->count};
     return (struct stretch){layout->input,
                             case_reduces(&data->test) ? 0 : layout->rank * RANK_STRIDE};
 }
 
-static unsigned output_parts(const struct collective_data *data)
-{
-    return data->test.op == ALL_TO_ALL ? data->layout.ranks : 1;
-}
-
-static struct stretch output_of(const struct collective_data *data, unsigned part)
+/* Goes through the output: a stretch from each sender of an exchange, or else all of it at once. */
+static bool next_output(const struct collective_data *data, struct exchange *part,
+                        struct stretch *output)
 {
     const struct case_layout *layout = &data->layout;
-    const uint64_t part_offset = layout->output.offset + part * layout->count * element_bytes(data);
+    const bool scatters = data->test.op == REDUCE_SCATTER || data->test.op == SCATTER;
 
-    switch (data->test.op) {
-    case REDUCE_SCATTER:
-    case SCATTER:
-        return (struct stretch){layout->output, layout->rank * layout->count};
-    case ALL_TO_ALL:
-        return (struct stretch){{part_offset, layout->count},
-                                part * RANK_STRIDE + layout->rank * layout->count};
-    case SEND_RECV:
-        return (struct stretch){layout->output,
-                                (layout->rank + layout->ranks - 1) % layout->ranks * RANK_STRIDE};
-    default:
-        return (struct stretch){layout->output, 0};
+    if (!case_exchanges(&data->test)) {
+        *output = (struct stretch){layout->output, scatters ? layout->rank * layout->count : 0};
+        return part->number++ == 0;
     }
+    if (!case_next_exchange(&data->test, layout, part))
+        return false;
+    *output =
+        (struct stretch){{layout->output.offset + part->first * element_bytes(data), part->count},
+                         part->from * RANK_STRIDE + part->senders_first};
+    return true;
 }
 
 static bool fill(const struct collective_data *data, enum tile tile, struct stretch stretch,
@@ -157,10 +151,11 @@ static bool fill(const struct collective_data *data, enum tile tile, struct stre
 bool data_load(struct collective_data *data, uint64_t seed, struct error *error)
 {
     const bool only_root_gives = data->test.op == BROADCAST || data->test.op == SCATTER;
+    struct stretch output;
 
     make_tiles(data, seed);
-    for (unsigned part = 0; part < output_parts(data); part++)
-        if (!fill(data, TILE_POISON, output_of(data, part), error))
+    for (struct exchange part = {0}; next_output(data, &part, &output);)
+        if (output.span.count > 0 && !fill(data, TILE_POISON, output, error))
             return false;
     return (only_root_gives && data->layout.rank != ROOT_RANK) ||
            fill(data, TILE_INPUT, input_of(data), error);
@@ -205,14 +200,15 @@ static bool compare(const struct collective_data *data, enum tile tile, struct s
 bool data_check(const struct collective_data *data, struct error *error)
 {
     const bool only_root_gets = data->test.op == REDUCE || data->test.op == GATHER;
+    struct stretch output;
 
     if (case_overwrites_input(&data->test))
         return true;
     if (only_root_gets && data->layout.rank != ROOT_RANK)
         return compare(data, TILE_INPUT, input_of(data), 0, error) ||
                fail_within(error, "its input was changed");
-    for (unsigned part = 0; part < output_parts(data); part++)
-        if (!compare(data, TILE_OUTPUT, output_of(data, part), part * data->layout.count, error))
+    for (struct exchange part = {0}; next_output(data, &part, &output);)
+        if (!compare(data, TILE_OUTPUT, output, part.first, error))
             return false;
     return true;
 }

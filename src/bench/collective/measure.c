@@ -60,7 +60,7 @@ static bool run(struct case_run *self, uint64_t count, unsigned launches, struct
     self->seconds_each = seconds / (double)count;
     sample->seconds += seconds;
     sample->ops += count;
-    sample->bytes += count * self->test->size;
+    sample->bytes += count * case_moved_bytes(self->test, self->comm->ranks);
     return true;
 }
 

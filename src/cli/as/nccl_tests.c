@@ -16,7 +16,7 @@
 #define DEFAULT_SIZE (32 * MIB)
 #define DEFAULT_ITERATIONS 20
 #define TIMEOUT_SECONDS 600 /* nccl-tests has none, and a large job is slow to connect */
-#define OP_COUNT (SCATTER + 1)
+#define OP_COUNT (ALL_TO_ALL_V + 1)
 
 struct flags {
     struct test_spec spec;
@@ -169,6 +169,18 @@ static void pass_log_on(struct test_spec *spec)
     spec->log_path = *path ? g_intern_string(path) : "/dev/stdout";
 }
 
+static bool read_alltoallv_variables(struct test_spec *spec, struct error *error)
+{
+    const char *spread = variable("NCCL_TESTS_ALLTOALLV_SPREAD");
+
+    if (getenv("NCCL_TESTS_ALLTOALLV_MATRIX_FILE"))
+        return fail(error, ERROR_USAGE, "gpupath cannot honour NCCL_TESTS_ALLTOALLV_MATRIX_FILE");
+    if (strtol(variable("NCCL_TESTS_ALLTOALLV_PRINT_SUMMARY"), NULL, 10) != 0)
+        return fail(error, ERROR_USAGE, "gpupath cannot honour NCCL_TESTS_ALLTOALLV_PRINT_SUMMARY");
+    return !*spread || option_real(&(struct option){.most = 1}, spread, &spec->spread, error) ||
+           fail_within(error, "NCCL_TESTS_ALLTOALLV_SPREAD");
+}
+
 static bool read_variables(struct test_spec *spec, struct error *error)
 {
     if (*variable("NCCL_TESTS_SPLIT") || strtoul(variable("NCCL_TESTS_SPLIT_MASK"), NULL, 16) != 0)
@@ -176,7 +188,8 @@ static bool read_variables(struct test_spec *spec, struct error *error)
                     "gpupath cannot honour NCCL_TESTS_SPLIT or NCCL_TESTS_SPLIT_MASK: all ranks "
                     "are one group");
     pass_log_on(spec);
-    return choose_devices(spec, error);
+    return choose_devices(spec, error) &&
+           (spec->op != ALL_TO_ALL_V || read_alltoallv_variables(spec, error));
 }
 
 /* By nccl-tests' own rule, so that the average is over the same sizes. */
@@ -229,13 +242,15 @@ static bool run(struct stand_in *self, struct error *error)
 /* By enum collective_op; and again as builds with MPI are often named. */
 #define NAMES(end)                                                                                 \
     "all_reduce" end, "all_gather" end, "reduce_scatter" end, "broadcast" end, "reduce" end,       \
-        "alltoall" end, "sendrecv" end, "gather" end, "scatter" end
+        "alltoall" end, "sendrecv" end, "gather" end, "scatter" end, "hypercube" end,              \
+        "alltoallv" end
 
 const struct tool nccl_tests_tool = {
     .names = (const char *const[]){NAMES("_perf"), NAMES("_perf_mpi"), NULL},
     .operands = "",
     .description = "Runs with the NCCL on the library path: alone, or as one job under mpirun or "
-                   "srun, with no MPI build. It reads NCCL_TESTS_DEVICE and NCCL_TESTS_MIN_BW.",
+                   "srun, with no MPI build. It reads NCCL_TESTS_DEVICE, NCCL_TESTS_MIN_BW and "
+                   "NCCL_TESTS_ALLTOALLV_SPREAD.",
     .examples = "  gpupath as all_reduce_perf -b 8 -e 128M -f 2 -g 8\n"
                 "  srun -N2 --ntasks-per-node=8 gpupath as all_gather_perf -b 1G -e 8G -f 2\n",
     .run = run,

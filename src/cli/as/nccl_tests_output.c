@@ -135,7 +135,9 @@ static double bus_bandwidth(const struct measurement *result)
 static json_t *print_half(const struct measurement *result)
 {
     const double microseconds = 1e6 * mean_seconds_each(result);
-    const double algorithm = result->bytes_per_second.median / 1e9, bus = bus_bandwidth(result);
+    const double bus = bus_bandwidth(result);
+    const bool omits_own_part = measurement_has(result, "op", collective_op_names[HYPERCUBE]);
+    const double algorithm = omits_own_part ? bus : result->bytes_per_second.median / 1e9;
     const bool was_checked = result->verified != VERIFIED_NONE;
 
     print_figure(microseconds, 7);
@@ -144,6 +146,14 @@ static json_t *print_half(const struct measurement *result)
     printf("  %6s", was_checked ? "0" : "N/A");
     return json_pack("{s:f, s:f, s:f, s:o}", "time", microseconds, "alg_bw", algorithm, "bus_bw",
                      bus, "nwrong", was_checked ? json_real(0) : json_null());
+}
+
+/* What each program happens to print, whether it reduces or not. */
+static const char *redop_of(const struct collective_case *test)
+{
+    if (test->op == HYPERCUBE)
+        return "";
+    return case_reduces(test) || test->op == SEND_RECV ? "sum" : "none";
 }
 
 void nccl_tests_output_result(void *printer, const struct measurement *result)
@@ -159,18 +169,19 @@ void nccl_tests_output_result(void *printer, const struct measurement *result)
     }
 
     const unsigned ranks = (unsigned)json_get_count(result->params, "ranks");
+    const uint64_t size = case_moved_bytes(&test, ranks);
     const uint64_t count = case_layout_of(&test, 0, ranks, 0).count;
     const bool has_root =
         test.op == BROADCAST || test.op == REDUCE || test.op == GATHER || test.op == SCATTER;
     const char *type = collective_type_names[test.type];
-    const char *reduction = case_reduces(&test) || test.op == SEND_RECV ? "sum" : "none";
+    const char *reduction = redop_of(&test);
     const char *root = has_root ? "     0" : "    -1";
 
-    printf("%12" PRIu64 "  %12" PRIu64 "  %8s  %6s  %s", test.size, count, type, reduction, root);
+    printf("%12" PRIu64 "  %12" PRIu64 "  %8s  %6s  %s", size, count, type, reduction, root);
 
-    json_t *row = json_pack("{s:o, s:o, s:s, s:s, s:s, s:o}", "size", json_count(test.size),
-                            "count", json_count(count), "type", type, "redop", reduction, "root",
-                            root, "out_of_place", print_half(self->out_of_place));
+    json_t *row = json_pack("{s:o, s:o, s:s, s:s, s:s, s:o}", "size", json_count(size), "count",
+                            json_count(count), "type", type, "redop", reduction, "root", root,
+                            "out_of_place", print_half(self->out_of_place));
     json_object_set_new(row, "in_place", print_half(result));
     json_set_count(row, "actual_iterations", self->spec->sampling.messages);
     json_array_append_new(json_object_get(self->document, "results"), row);

@@ -19,7 +19,7 @@ static const char *const *const traits_by_role[] = {
                               "in_process", "server",     "rails",       "verify_all",  "engine",
                               "group",      "host_mem",   "peer_op",     "peer_access", "opposed",
                               "gpus",       "ranks",      "nodes",       "type",        "in_place",
-                              "graph",      "shared_gpu", "bytes",       NULL},
+                              "graph",      "shared_gpu", "bytes",       "spread",      NULL},
     [ROLE_ROUTE] = (const char *const[]){"size", "via", "calls", NULL},
     [ROLE_DEVICE] = (const char *const[]){"from_machine", "to_machine", "from_gpu", "to_gpu",
                                           "from_nics", "to_nics", "rail", NULL},

@@ -215,9 +215,14 @@ nccl_status ncclReduce(const void *input, void *output, size_t count, enum nccl_
                  (double)bytes);
 }
 
-/* Sends and receives are all of one size, and every rank has a group of them at the same time. */
+/* Every rank has a group of sends and receives at the same time, at most one for each peer. */
 static struct call group;
 static double group_bus_bytes;
+
+static size_t place_for(nccl_communicator communicator, int receiver)
+{
+    return FAKE_NCCL_SLOT_BYTES / (size_t)communicator->ranks * (size_t)receiver;
+}
 
 nccl_status ncclGroupStart(void)
 {
@@ -234,7 +239,7 @@ nccl_status ncclSend(const void *input, size_t count, enum nccl_type type, int p
     group.communicator = communicator;
     group.stream = stream;
     group.type = type;
-    group.posts[group.post_count++] = (struct post){input, (size_t)peer * bytes, bytes};
+    group.posts[group.post_count++] = (struct post){input, place_for(communicator, peer), bytes};
     group_bus_bytes += peer == communicator->rank ? 0 : (double)bytes;
     return NCCL_OK;
 }
@@ -248,7 +253,7 @@ nccl_status ncclRecv(void *output, size_t count, enum nccl_type type, int peer,
     group.stream = stream;
     group.type = type;
     group.takes[group.take_count++] =
-        (struct take){output, peer, (size_t)communicator->rank * bytes, bytes};
+        (struct take){output, peer, place_for(communicator, communicator->rank), bytes};
     return NCCL_OK;
 }
 
