@@ -35,7 +35,7 @@ cases:
 
   logged:
     basis: guess
-    unless: [efa]
+    unless: [efa, no-rdma-device]
     needs: [gdr-too-far, nic-behind-cpu]
     messages:
       - match:

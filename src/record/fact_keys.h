@@ -14,7 +14,7 @@
     KEY(FACT_BUILD_GPUNETIO, "build.gpunetio", UNIT_TEXT, "origin of the GPUNetIO headers") \
     KEY(FACT_SERVER_GPU, "server.gpu", UNIT_TEXT, "UUID of the GPU that a server used") \
     KEY(FACT_ROUTE_FALLBACK, "route.fallback", UNIT_MAP, "fallback to TCP") \
-        /* Why a test took TCP by default: `peer`, `reason` and `fix` */ \
+        /* Why a test took TCP by default: `reason`, `fix`, and of two hosts `peer` */ \
     KEY(FACT_ROUTE_UNANSWERED, "route.unanswered", UNIT_MAP, "probe that got no answer") \
         /* `peer`, `reason` and `fix` */ \
     KEY(FACT_CHECK_BUSY, "check.busy", UNIT_TEXT, "a device that a check left alone") \

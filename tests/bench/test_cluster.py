@@ -89,6 +89,11 @@ def test_an_odd_number_meet_each_other_once_confirmed(cluster):
     assert [saved(name) for name in os.listdir()] == [result.record]
 
 
+def test_a_fallback_to_tcp_names_no_one_peer(cluster):
+    result, _ = run_all(cluster, 2, "--yes", "-D", "0.1", "--anonymize", "--json")
+    assert result.findings["socket-fallback"]["summary"].startswith("the test to the other nodes")
+
+
 def test_rounds_are_sampled(cluster):
     result, _ = run_all(cluster, 6, *BRIEF, "--json", "--yes", "--rounds", 2)
     matrix, = result.expect(CLEAN).record["matrices"]

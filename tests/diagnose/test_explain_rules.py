@@ -105,6 +105,9 @@ RDMA = info("Using network IB") + channel("NET/IB/0/GDRDMA") + nodes(2)
 STAGED = channel("NET/IB/0") + nodes(2)
 ONE_NODE = info("Using network Socket") + channel("P2P/CUMEM") + nodes(1)
 NO_DEVICE = info("NET/IB : No device found.")
+FLAT_GUEST = info(
+    "Topology detection : could not read /sys/devices/pci0000:00/0000:00:05.0/../max_link_speed",
+    "Pattern 4, crossNic 0, nChannels 2, bw 12.000000/12.000000, type NVL/PHB, sameChannels 1")
 NO_PLUGIN = info("NET/Plugin : No plugin found (libnccl-net.so), using internal implementation")
 SLINGSHOT = info("NET/Socket : Using [0]hsn0:192.0.2.1<0>")
 NO_GDR = info("NET/IB : GPU Direct RDMA Disabled for HCA 0 'mlx5_0'")
@@ -275,6 +278,7 @@ CASES = [
     ("vm-topology-flat", "suspect",
      "Hypervisor detected: KVM\n" + topology("X PHB", nics=["mlx5_0"]),
      "Hypervisor detected: KVM\n" + topology("X PHB", nics=["mlx5_0"]) + RDMA),
+    ("vm-topology-flat", "suspect", FLAT_GUEST + STAGED, FLAT_GUEST + NO_DEVICE + SOCKETS),
     ("gpu-nic-far", "suspect", perftest(190) + "initializing CUDA\n" + perftest(80),
      perftest(190) + "initializing CUDA\n" + perftest(180)),
     ("gpu-nic-far", "suspect",

@@ -151,8 +151,7 @@ static bool do_without_rdma(struct cluster_plan *plan, struct record *record, st
     if (plan->test.via || nic_chosen_option(&plan->test.nic))
         return false;
     facts_add(&record->facts, &program, FACT_ROUTE_FALLBACK,
-              json_pack("{s:s, s:o, s:s}", "peer", "the other nodes", "reason",
-                        json_text(error->message), "fix", error->fix),
+              json_pack("{s:o, s:s}", "reason", json_text(error->message), "fix", error->fix),
               "pairing RDMA ports");
     plan->test.via = tcp_transport.name;
     return true;

@@ -25,7 +25,8 @@ static void cite_port(struct finding *finding, const struct fact *port)
 
 static void report(struct job *job, const struct fact *fallback)
 {
-    const char *peer = json_get_text(fallback->value, "peer");
+    const char *named = json_get_text(fallback->value, "peer");
+    const char *peer = *named ? named : "the other nodes"; /* of a cluster */
     const struct fact *ours = active_port_of(job, fallback->subject.machine);
     const struct fact *theirs = active_port_of(job, peer);
     struct finding *finding = ADD_FINDING(
