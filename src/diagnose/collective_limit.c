@@ -20,17 +20,17 @@ double collective_share_of_nics(const struct measurement *result)
     const char *op = json_get_text(result->params, "op");
     const uint64_t ranks = json_get_count(result->params, "ranks");
     const uint64_t nodes = json_get_count(result->params, "nodes");
+    const uint64_t local = ranks / MAX(nodes, 1); /* 0 if an excerpt hides the ranks */
 
     if (strcmp(op, "all-to-all-v") == 0)
         return 0;
-    if (nodes < 2 || ranks < nodes)
+    if (nodes < 2)
         return 1;
-
-    const uint64_t local = ranks / nodes;
     if (strcmp(op, "send-recv") == 0) /* only a node's last rank sends to another */
-        return 1 / (double)CLAMP(result->from.nic_count, 1, local);
+        return local ? 1 / (double)CLAMP(result->from.nic_count, 1, local) : 0;
     if (strcmp(op, "all-to-all") == 0) /* each of its ranks sends to every rank elsewhere */
-        return ranks % nodes ? 0 : (double)(ranks - 1) / (double)(local * (ranks - local));
+        return local && ranks % nodes == 0 ? (double)(ranks - 1) / (double)(local * (ranks - local))
+                                           : 0;
     if (strcmp(op, "hypercube") == 0) /* the NICs rest during its steps within a node */
         return local == 1;
     return strcmp(op, "gather") != 0 &&
@@ -242,7 +242,8 @@ struct limit limit_of_collective(const struct fact *facts, const struct measurem
     if (result->bus_bytes_per_second.median == 0 || json_object_get(result->params, "shared_gpu"))
         return (struct limit){0};
     if (measurement_has(result, "op", "all-to-all-v"))
-        return (struct limit){.basis = "parts of unequal size load the links unequally"};
+        return (struct limit){
+            .basis = "an all-to-all-v's bus bandwidth does not say what each link carries"};
     if (json_get_count(result->params, "nodes") <= 1)
         return limit_within_node(facts, result);
 

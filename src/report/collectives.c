@@ -43,6 +43,8 @@ static void add_heading(struct page *page, const struct measurement *result)
                  is_set(params, "shared_gpu") ? ": ranks share a GPU" : "",
                  ranks == 1 ? ": no link involved" : "");
     g_string_append(line, fact_text(facts_get(page->record->facts, &host, FACT_NCCL_VERSION)));
+    if (json_object_get(params, "spread"))
+        append_item(line, " · ", "parts weighted %g by distance", json_get_real(params, "spread"));
     if (*route)
         append_item(line, " · ", "via %s", route);
     else if (ranks > 1)

@@ -186,9 +186,9 @@ def test_only_a_ring_fills_all_of_a_nodes_nics(gpupath, on, fake_nccl, tmp_path)
     def rate(value):
         return {"median": value, "min": value, "max": value}
 
-    def judged(op, bus_rate):
+    def judged(op, bus_rate, ranks=16):
         measured = record["measurements"][0]
-        measured["params"].update(op=op, size=1 << 30, ranks=16, nodes=2, plugin="none")
+        measured["params"].update(op=op, size=1 << 30, ranks=ranks, nodes=2, plugin="none")
         measured["from"]["nics"] = [f"mlx5_{index}" for index in range(8)]
         measured.update(bus_bytes_per_second=rate(bus_rate), ops_per_second=rate(50))
         raw = {"id": 2, "tool": "gpupath", "test": "write", "status": "ok", "from": {}, "to": {},
@@ -205,6 +205,8 @@ def test_only_a_ring_fills_all_of_a_nodes_nics(gpupath, on, fake_nccl, tmp_path)
     assert judged("send-recv", 45e9) == (pytest.approx(ring / 8), set())
     assert judged("send-recv", 20e9)[1] == findings
     assert judged("hypercube", 85e9) == judged("all-to-all-v", 45e9) == (None, set())
+    for op in "hypercube", "all-to-all", "send-recv":  # as from an excerpt
+        assert judged(op, 45e9, ranks=0) == (None, set())
 
 
 def test_the_library_is_the_users(gpupath, fake_cuda, build, tmp_path):

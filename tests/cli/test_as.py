@@ -207,7 +207,8 @@ def test_a_hypercubes_bandwidths_leave_out_a_ranks_own_part(nccl, gpupath, tmp_p
     assert rows(result) == [["16384", "1024", "float", "-1", "133.12", "0.09", "0.09", "0",
                              "122.88", "0.10", "0.10", "0"]]
     from_json = gpupath.json("explain", tmp_path / "theirs.json").measurements
-    for results in read_back(gpupath, result, tmp_path), from_json:
+    nameless = gpupath.json("explain", input=result.stdout.replace("hypercube_perf", ""))
+    for results in read_back(gpupath, result, tmp_path), from_json, nameless.measurements:
         assert [16384e6 / each["bytes_per_second"]["median"] for each in results] \
             == pytest.approx([133.12, 122.88], rel=1e-4)
     nccl().run(*line, "-g", 3).expect(FAILED, "a power of two of ranks, and not 3")
@@ -223,8 +224,8 @@ def test_alltoallv_gives_more_to_ranks_further_on(nccl, gpupath, tmp_path, sprea
     half = [f"{microseconds:.2f}", f"{algorithm:.2f}", f"{algorithm * 3 / 4 + 1e-6:.2f}"]
     assert rows(result) == [[str(sum(parts)), "1024", "float", "none", "-1", *half, "0", *half,
                              "N/A"]]
-    assert {each["params"]["op"] for each in read_back(gpupath, result, tmp_path)} \
-        == {"all-to-all-v"}
+    assert {(each["params"]["op"], each["params"]["size"])
+            for each in read_back(gpupath, result, tmp_path)} == {("all-to-all-v", 16384)}
 
 
 @pytest.mark.parametrize("name, value", [

@@ -34,8 +34,8 @@ bool case_exchanges(const struct collective_case *test)
 
 bool case_has_parts(const struct collective_case *test)
 {
-    return test->op != ALL_REDUCE && test->op != BROADCAST && test->op != REDUCE &&
-           test->op != SEND_RECV;
+    return case_gathers(test) || test->op == REDUCE_SCATTER || test->op == SCATTER ||
+           test->op == ALL_TO_ALL || test->op == ALL_TO_ALL_V;
 }
 
 uint64_t case_fitted_size(const struct collective_case *test, unsigned ranks)
@@ -128,22 +128,21 @@ bool case_next_exchange(const struct collective_case *test, const struct case_la
 {
     const unsigned done = exchange->number, rank = layout->rank, ranks = layout->ranks;
     const unsigned distance = test->op == SEND_RECV ? 1 : done;
+    const bool by_rank = test->op == ALL_TO_ALL; /* the others' parts lie in order of distance */
     const uint64_t first = exchange->first + exchange->count;
 
     if (done == (test->op == SEND_RECV ? 1 : ranks))
         return false;
-    if (test->op == ALL_TO_ALL)
-        *exchange =
-            (struct exchange){done + 1, done, done, first, layout->count, rank * layout->count};
-    else
-        *exchange = (struct exchange){done + 1,
-                                      (rank + distance) % ranks,
-                                      (rank + ranks - distance) % ranks,
-                                      first,
-                                      layout->count,
-                                      first};
-    if (test->op == ALL_TO_ALL_V)
-        exchange->count = unequal_part_bytes(test, distance, ranks) / format_of(test->type).bytes;
+    *exchange = (struct exchange){
+        .number = done + 1,
+        .to = by_rank ? done : (rank + distance) % ranks,
+        .from = by_rank ? done : (rank + ranks - distance) % ranks,
+        .first = first,
+        .count = test->op == ALL_TO_ALL_V
+                     ? unequal_part_bytes(test, distance, ranks) / format_of(test->type).bytes
+                     : layout->count,
+        .senders_first = by_rank ? rank * layout->count : first,
+    };
     return true;
 }
 

@@ -104,6 +104,14 @@ static bool omits_own_part(const struct run *run)
     return g_strcmp0(run->op, "hypercube") == 0;
 }
 
+/* alltoallv_perf prints the sum of its parts, each rounded down to 16 bytes. */
+static uint64_t size_asked_for(const struct run *run, uint64_t printed)
+{
+    return g_strcmp0(run->op, "all-to-all-v") == 0 && run->ranks > 0 && !run->is_excerpt
+               ? round_up(printed, 16 * run->ranks)
+               : printed;
+}
+
 static void add_result(struct reading *reading, struct run *run, const struct row *row,
                        const double results[3])
 {
@@ -118,7 +126,7 @@ static void add_result(struct reading *reading, struct run *run, const struct ro
         part->first_result = result;
     part->is_under_way = true;
     /* One rank has no bus bandwidth, or in a broadcast as much as the algorithm. */
-    run->is_excerpt |= run->ranks == 1 && bus > 0 && bus != algorithm;
+    run->is_excerpt |= run->ranks == 1 && bus > 0 && (bus != algorithm || omits_own_part(run));
     if (run->ranks > 0)
         place_result(result, run);
     TEXT_SET(result->from.memory, "gpu");
@@ -126,7 +134,7 @@ static void add_result(struct reading *reading, struct run *run, const struct ro
     if (!run->op && algorithm > 1e9 && bus > 1.1 * algorithm)
         run->op = "all-reduce"; /* no other moves more than its size */
     json_set_text(result->params, "op", run->op);
-    json_set_count(result->params, "size", row->size);
+    json_set_count(result->params, "size", size_asked_for(run, row->size));
     json_set_text(result->params, "type", row->type.text);
     json_object_set_new(result->params, "in_place", json_boolean(row->placements == 1));
     result->bytes_per_second = one_value((algorithm > 0 && !omits_own_part(run)) || seconds == 0
@@ -174,6 +182,17 @@ static bool read_results(struct reading *reading, struct state *state, const cha
     return state->row.placements > before;
 }
 
+/* Only its rows have no redop, no root, and two equal bandwidths that do not fit the size. */
+static bool is_hypercubes_row(const struct state *state, const char *text)
+{
+    const char *words[4];
+    char copy[QUOTE_SIZE * 2];
+    double results[3] = {0};
+
+    return split_words(text, copy, sizeof(copy), words, 4) == 4 && strcmp(words[0], "-1") == 0 &&
+           !are_results(state, words + 1, results) && results[1] > 0 && results[1] == results[2];
+}
+
 static bool is_type(const char *word)
 {
     return scan(word, "float") || scan(word, "half") || scan(word, "double") ||
@@ -219,6 +238,8 @@ static bool read_row(struct reading *reading, struct state *state, const char *l
     run->has_rows = true;
     row.citation = reading_citation(reading);
     state->row = row;
+    if (!run->op && is_hypercubes_row(state, rest))
+        run->op = "hypercube";
     read_results(reading, state, rest);
     return true;
 }
