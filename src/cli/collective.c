@@ -66,10 +66,9 @@ const struct command collective_command = {
     .description =
         "OP is all-reduce, all-gather, reduce-scatter, broadcast, reduce, all-to-all, "
         "send-recv, gather, scatter, hypercube or all-to-all-v. It runs with your own NCCL on all "
-        "GPUs here, on those of a "
-        "HOST that runs "
-        "gpupath serve as well, or on all ranks of mpirun, srun or torchrun. Every rank's "
-        "result is verified, and NCCL's log is read for the findings.",
+        "GPUs here, on those of a HOST that runs gpupath serve as well, or on all ranks of mpirun, "
+        "srun or torchrun. Every rank's result is verified, and NCCL's log is read for the "
+        "findings.",
     .examples = "  gpupath collective all-reduce                 all GPUs of this machine\n"
                 "  gpupath collective all-gather -s 8:8G         a sweep of sizes\n"
                 "  gpupath collective all-reduce node2 --try     two hosts; find better settings\n"
